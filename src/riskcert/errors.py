@@ -1,0 +1,77 @@
+"""The errors that riskcert raises on purpose, and the checks that several layers share."""
+
+import math
+from numbers import Integral, Real
+from typing import Any, Self
+
+# Far beyond any real use, and small enough that no sum or square leaves the range of a float.
+LARGEST_VALUE = 1e100
+NARROWEST_RANGE = 1e-100
+
+
+class RiskcertError(Exception):
+    """Base of every error that riskcert raises on purpose."""
+
+
+class InputError(RiskcertError, ValueError):
+    """The data or an argument cannot be used. The command exits with status 2."""
+
+
+class UnreadableError(InputError):
+    """A file cannot be opened, which says nothing about its content."""
+
+    @classmethod
+    def of(cls, path: object, error: OSError) -> Self:
+        return cls(f"{path}: cannot be read ({error.strerror}); check the path")
+
+
+class VerificationError(RiskcertError):
+    """A certificate is damaged, or does not prove what it claims. The command exits with 1."""
+
+
+class RequirementError(RiskcertError):
+    """A valid certificate misses the target of `require`. The command exits with status 1."""
+
+    def __init__(self, message: str, certificate: Any = None) -> None:
+        super().__init__(message)
+        self.certificate = certificate
+
+
+def check_finite(name: str, value: object) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} is {value!r}; give a finite number")
+    return float(value)
+
+
+def check_count(name: str, value: object, most: int = 10**300) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} is {value!r}; give a whole number from 1 to {most:.0e}")
+    return int(value)
+
+
+def check_delta(delta: object) -> float:
+    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
+        raise InputError(
+            f"delta is {delta!r}; give a failure probability strictly between 0 and 1, "
+            "such as 0.05 for 95% confidence"
+        )
+    return float(delta)
+
+
+def check_range(ends: tuple[float, float]) -> tuple[float, float]:
+    try:
+        lo, hi = (float(end) for end in ends)
+    except (TypeError, ValueError):
+        raise InputError(f"the range is {ends!r}; give two numbers, LO and HI") from None
+    if not (lo >= -LARGEST_VALUE and hi <= LARGEST_VALUE and hi - lo >= NARROWEST_RANGE):
+        raise InputError(
+            f"the range is {lo:g} to {hi:g}; give LO below HI, both finite "
+            f"(within ±{LARGEST_VALUE:g} and at least {NARROWEST_RANGE:g} apart)"
+        )
+    return lo, hi
+
+
+def quoted(text: object, most: int = 80) -> str:
+    """Users' text for a message: quoted, shortened, and with control characters escaped."""
+    whole = str(text)
+    return repr(whole if len(whole) <= most else whole[:most] + "...")
