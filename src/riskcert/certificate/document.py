@@ -1,0 +1,108 @@
+"""The certificate and its parts."""
+
+import hashlib
+import json
+import os
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from riskcert.certificate.files import write_atomically
+from riskcert.certificate.ledger import Ledger
+from riskcert.certificate.record import ExampleCount, Record
+from riskcert.certificate.sample import Sample
+from riskcert.errors import InputError
+
+FORMAT = 1
+MOST_BYTES = 32 * 2**20
+
+Relation = Literal["at_least", "at_most"]
+Metric = Literal["score", "loss"]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+def sign(relation: Relation) -> int:
+    """The factor between a claim's metric and its Sample, which is always bounded from above."""
+    return 1 if relation == "at_most" else -1
+
+
+class Claim(Record):
+    """The true mean `metric` of `subject` is at least, or at most, `bound`.
+
+    `pays` names the ledger entries that the bound accounts for.
+    """
+
+    subject: str
+    metric: Metric
+    relation: Relation
+    bound: float
+    observed: float
+    examples: ExampleCount
+    theorem: str
+    vacuous: bool
+    pays: tuple[str, ...]
+
+
+class Assumption(Record):
+    """Something the claims rest on: `checked` on the data, or only `declared` by the issuer."""
+
+    kind: Literal["in-range", "distinct-ids", "independent", "fixed-candidates", "fixed-settings"]
+    status: Literal["checked", "declared"]
+    statement: str
+
+
+class TableSummary(Record):
+    """The result table as it was read: enough to recognise it in any order of rows or columns."""
+
+    rows: ExampleCount
+    lo: float
+    hi: float
+    means: dict[str, float]
+    id_column: str | None = None
+    digest: Digest
+
+
+class Evidence(Record):
+    """One Sample for each claim, in the same order, and the table that they came from."""
+
+    samples: tuple[Sample, ...]
+    table: TableSummary | None = None
+
+
+class Provenance(Record):
+    """Who wrote the file and from what. No claim depends on it."""
+
+    version: str
+    source: str | None = None
+
+
+class Certificate(Record):
+    """Claims that all hold together, except with probability at most `delta`."""
+
+    format: Annotated[int, Field(ge=FORMAT, le=FORMAT)]
+    delta: Annotated[float, Field(gt=0, lt=1)]
+    claims: Annotated[tuple[Claim, ...], Field(min_length=1, max_length=4096)]
+    ledger: Ledger
+    assumptions: tuple[Assumption, ...]
+    evidence: Evidence
+    provenance: Provenance
+    digest: Digest
+
+    def sealed(self) -> Self:
+        """A copy whose digest matches its content. The digest shows edits; it is no signature."""
+        content = self.model_dump(mode="json", exclude_none=True, exclude={"digest"})
+        canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
+        return self.model_copy(update={"digest": hashlib.sha256(canonical.encode()).hexdigest()})
+
+    def to_json(self) -> str:
+        return json.dumps(self.model_dump(mode="json", exclude_none=True), indent=1) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the certificate as JSON. The file is replaced whole or not at all."""
+        content = self.to_json().encode()
+        if len(content) > MOST_BYTES:
+            raise InputError(
+                f"the certificate is over the limit of {MOST_BYTES >> 20} MiB; keep fewer "
+                "columns, and count the others with --candidates"
+            )
+        write_atomically(path, content)

@@ -1,0 +1,41 @@
+"""Reading and writing whole files, with errors that a user can act on."""
+
+import os
+import secrets
+from pathlib import Path
+
+from riskcert.errors import InputError, UnreadableError
+
+
+def read_limited(path: str | os.PathLike[str], most_bytes: int) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            # A regular file's size is known without reading it; a pipe's is not.
+            too_large = os.fstat(file.fileno()).st_size > most_bytes
+            content = b"" if too_large else file.read(most_bytes + 1)
+    except OSError as error:
+        raise UnreadableError.of(path, error) from None
+    if too_large or len(content) > most_bytes:
+        raise InputError(f"{path}: larger than the limit of {most_bytes >> 20:,} MiB")
+    return content
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write beside the target and rename, so that no reader ever sees half a file."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".riskcert-{secrets.token_hex(8)}.tmp"
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path}: not a regular file; name a file to write")
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror}); choose another place"
+        ) from None

@@ -1,0 +1,38 @@
+"""What every part of a certificate has in common."""
+
+import re
+from fractions import Fraction
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
+
+MOST_EXAMPLES = 10**15  # counts stay exact as floats
+_RATIO = r"^[1-9][0-9]{0,1999}(/[1-9][0-9]{0,1999})?$"
+
+
+class Record(BaseModel):
+    """Immutable and strict: no unknown field, no coercion, no NaN or infinity.
+
+    A field added to a released format must default to None, which is never written. That keeps
+    the digests of older files valid.
+    """
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+
+
+def _portion(value: object) -> Fraction:
+    if isinstance(value, str) and re.fullmatch(_RATIO, value):
+        value = Fraction(value)
+    if not isinstance(value, Fraction) or not 0 < value <= 1:
+        raise ValueError('must be an exact fraction above 0 and at most 1, such as "1/2"')
+    return value
+
+
+Portion = Annotated[
+    Fraction,
+    PlainValidator(_portion),
+    PlainSerializer(str, return_type=str),
+    WithJsonSchema({"type": "string", "pattern": _RATIO}),
+]
+Count = Annotated[int, Field(ge=1)]
+ExampleCount = Annotated[int, Field(ge=1, le=MOST_EXAMPLES)]

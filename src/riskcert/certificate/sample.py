@@ -1,0 +1,93 @@
+"""The histogram that a claim is computed from."""
+
+from itertools import pairwise
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field, model_validator
+
+from riskcert.certificate.record import MOST_EXAMPLES, ExampleCount, Record
+from riskcert.errors import InputError, check_range
+
+MOST_DISTINCT_VALUES = 4096
+
+
+class Sample(Record):
+    """A histogram of the variable whose mean is bounded from above: a loss or a negated score.
+
+    `mean` is that of the unrounded values. When `rounded` is true, each value was moved up to
+    the nearest entry of `values`, which can only loosen a bound.
+    """
+
+    lo: float
+    hi: float
+    values: Annotated[tuple[float, ...], Field(min_length=1, max_length=MOST_DISTINCT_VALUES)]
+    counts: tuple[ExampleCount, ...]
+    mean: float
+    rounded: bool
+
+    @model_validator(mode="after")
+    def _is_a_histogram(self) -> Self:
+        check_range((self.lo, self.hi))
+        if len(self.values) != len(self.counts):
+            raise ValueError("values and counts differ in length")
+        if any(left >= right for left, right in pairwise(self.values)):
+            raise ValueError("values must increase")
+        if self.values[0] < self.lo or self.values[-1] > self.hi:
+            raise ValueError("a value lies outside the declared range")
+        if self.size > MOST_EXAMPLES:
+            raise ValueError(f"more than {MOST_EXAMPLES:.0e} examples")
+        return self
+
+    @classmethod
+    def of(cls, losses: ArrayLike, lo: float = 0.0, hi: float = 1.0) -> Self:
+        """Count one loss for each example. The result does not depend on their order."""
+        lo, hi = check_range((lo, hi))
+        flat = np.asarray(losses, dtype=np.float64) + 0.0  # -0.0 becomes 0.0
+        if flat.ndim != 1 or flat.size == 0:
+            raise InputError(f"the losses have shape {flat.shape}; give one for each example")
+        outside = flat[~((flat >= lo) & (flat <= hi))]
+        if outside.size:
+            raise InputError(f"the loss {outside[0]} is outside the range {lo:g} to {hi:g}")
+        values, counts = np.unique(flat, return_counts=True)
+        rounded = len(values) > MOST_DISTINCT_VALUES
+        if rounded:
+            values, counts = _rounded_up(values, counts)
+        return cls(
+            lo=lo + 0.0,
+            hi=hi + 0.0,
+            values=tuple(values.tolist()),
+            counts=tuple(counts.tolist()),
+            mean=order_free_mean(flat),
+            rounded=rounded,
+        )
+
+    @property
+    def size(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def width(self) -> float:
+        return self.hi - self.lo
+
+
+def order_free_mean(values: NDArray[np.float64]) -> float:
+    """The mean, the same to the last bit in any order, and never outside the values."""
+    ordered = np.sort(values)
+    return float(np.clip(ordered.sum() / ordered.size, ordered[0], ordered[-1])) + 0.0
+
+
+def _rounded_up(
+    values: NDArray[np.float64], counts: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Merge neighbouring values into the largest of them.
+
+    The grid may follow the data, because every bound grows with each loss: whatever the grid,
+    the result is no lower than the bound on the exact values. Spacing it by the square root of
+    the density adds the least to the mean.
+    """
+    position = np.cumsum(np.sqrt(np.diff(values, prepend=values[0]) * counts))
+    cell = np.ceil(position / position[-1] * (MOST_DISTINCT_VALUES - 1))
+    last = np.flatnonzero(np.diff(cell, append=np.inf))
+    return values[last], np.diff(np.cumsum(counts)[last], prepend=0)
