@@ -1,0 +1,59 @@
+"""Verifying a certificate from the file alone."""
+
+from riskcert.certificate import Certificate, Claim, Sample, Share
+from riskcert.errors import VerificationError, quoted
+from riskcert.verify import evidence
+from riskcert.verify.claims import is_proved, only
+
+# No program can check these, so a certificate may neither drop them nor call them checked.
+_ALWAYS_DECLARED = ("independent", "fixed-candidates", "fixed-settings")
+
+
+def check_arithmetic(certificate: Certificate) -> None:
+    """Raise VerificationError, with the reason, unless every claim follows from the evidence."""
+    _check_references(certificate)
+    _check_assumptions(certificate)
+    pairs = zip(certificate.claims, certificate.evidence.samples, strict=True)
+    for number, (claim, sample) in enumerate(pairs, start=1):
+        try:
+            _check_claim(certificate, claim, sample)
+        except VerificationError as error:
+            raise VerificationError(f"claim {number}: {error}") from None
+    ledger = certificate.ledger
+    spent = sum(only(Share, ledger.named(claim.pays)).fraction for claim in certificate.claims)
+    if spent > 1:
+        raise VerificationError(f"the claims together spend {spent} times delta")
+    # Last, so that an edit which breaks the proof is reported by what it breaks.
+    if certificate.digest != certificate.sealed().digest:
+        raise VerificationError("the content does not match its digest: it was edited or damaged")
+
+
+def _check_claim(certificate: Certificate, claim: Claim, sample: Sample) -> None:
+    entries = certificate.ledger.named(claim.pays)
+    evidence.check_sample(claim, sample, entries)
+    if certificate.evidence.table is not None:
+        evidence.check_table(claim, sample, entries, certificate.evidence.table)
+    if not is_proved(claim, sample, entries, certificate.delta):
+        raise VerificationError(
+            f"the bound {claim.bound} is tighter than {claim.theorem} proves from this evidence "
+            f"and ledger at delta {certificate.delta}"
+        )
+
+
+def _check_references(certificate: Certificate) -> None:
+    if len(certificate.evidence.samples) != len(certificate.claims):
+        raise VerificationError("the evidence must hold one sample for each claim")
+    recorded = {entry.name for entry in certificate.ledger}
+    if len(recorded) != len(certificate.ledger):
+        raise VerificationError("two ledger entries have the same name")
+    paid = {name for claim in certificate.claims for name in claim.pays}
+    if missing := paid - recorded:
+        raise VerificationError(f"the ledger entry {quoted(min(missing))} is missing")
+    if unpaid := recorded - paid:
+        raise VerificationError(f"no claim pays for the ledger entry {quoted(min(unpaid))}")
+
+
+def _check_assumptions(certificate: Certificate) -> None:
+    for kind in _ALWAYS_DECLARED:
+        if [each.status for each in certificate.assumptions if each.kind == kind] != ["declared"]:
+            raise VerificationError(f"the assumption {kind!r} must be listed once, as declared")

@@ -1,0 +1,109 @@
+"""Pricing one claim's ledger entries and proving its inequality."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TypeVar
+
+from flint import arb, ctx
+
+from riskcert.certificate import (
+    Candidates,
+    Claim,
+    Entry,
+    PriorWeights,
+    Sample,
+    Share,
+    Shifts,
+    Subsample,
+    sign,
+)
+from riskcert.errors import VerificationError, quoted
+from riskcert.verify import gaffke, inequalities
+
+PRECISION = 192  # bits
+
+# Each theorem, with the kinds of entry that it needs beside a choice and a share.
+_OWN_ENTRIES: dict[str, set[str]] = {
+    "hoeffding/1": set(),
+    "kl/1": set(),
+    "gaffke/1": set(),
+    "log-mean/1": {"shifts"},
+    "hoeffding-subsample/1": {"subsample"},
+}
+_CHOICES = {"candidates", "prior-weights"}
+
+Kind = TypeVar("Kind")
+
+
+def is_proved(claim: Claim, sample: Sample, entries: Sequence[Entry], delta: float) -> bool:
+    """Whether the claim fails with probability at most its share of delta.
+
+    Raises VerificationError when the entries do not fit the theorem.
+    """
+    _check_kinds(claim, entries)
+    with ctx.workprec(PRECISION):
+        choice = sum((_choice_cost(entry, claim.subject) for entry in entries), arb(0))
+        confidence = -_log(Fraction(delta) * only(Share, entries).fraction)
+        cost = choice + confidence
+        bound = sign(claim.relation) * claim.bound
+        if bound >= sample.hi:  # no mean lies beyond its range
+            return True
+        match claim.theorem:
+            case "hoeffding/1":
+                return inequalities.hoeffding(sample, bound, cost)
+            case "kl/1":
+                return inequalities.kl(sample, bound, cost)
+            case "gaffke/1":
+                return gaffke.proves(sample, bound, cost)
+            case "log-mean/1":
+                shifts = only(Shifts, entries).values
+                return any(inequalities.log_mean(sample, bound, cost, shift) for shift in shifts)
+            case "hoeffding-subsample/1":
+                draw = only(Subsample, entries)
+                draw_cost = confidence + _log(draw.compared / draw.fraction)
+                rest = cost - _log(1 - draw.fraction)
+                return inequalities.subsample(sample, bound, rest, draw.population, draw_cost)
+        return False
+
+
+def only(kind: type[Kind], entries: Sequence[Entry]) -> Kind:
+    found = [entry for entry in entries if isinstance(entry, kind)]
+    if len(found) != 1:
+        raise VerificationError(f"it pays {len(found)} {kind.__name__} entries, and needs one")
+    return found[0]
+
+
+def _check_kinds(claim: Claim, entries: Sequence[Entry]) -> None:
+    if claim.theorem not in _OWN_ENTRIES:
+        raise VerificationError(
+            f"the theorem {quoted(claim.theorem)} is unknown to this version of riskcert"
+        )
+    kinds: set[str] = {entry.kind for entry in entries}
+    if not kinds & _CHOICES:
+        raise VerificationError("no ledger entry says how its subject was chosen")
+    mismatched = (kinds - _CHOICES) ^ (_OWN_ENTRIES[claim.theorem] | {"share"})
+    if mismatched:
+        kind = min(mismatched)
+        verdict = "cannot use" if kind in kinds else "needs"
+        raise VerificationError(f"{claim.theorem} {verdict} a ledger entry of kind {kind!r}")
+
+
+def _choice_cost(entry: Entry, subject: str) -> arb:
+    """ln(1/weight) of what this entry chose."""
+    match entry:
+        case Candidates():
+            return arb(entry.count).log()
+        case Shifts():
+            return arb(len(entry.values)).log()
+        case PriorWeights():
+            if sum(entry.weights.values()) > 1:
+                raise VerificationError("the prior weights sum to more than 1")
+            if subject not in entry.weights:
+                raise VerificationError("its subject has no prior weight")
+            return -_log(entry.weights[subject])
+        case Share() | Subsample():
+            return arb(0)
+
+
+def _log(ratio: Fraction) -> arb:
+    return (arb(ratio.numerator) / ratio.denominator).log()
