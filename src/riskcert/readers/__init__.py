@@ -1,0 +1,1 @@
+"""Users' files and arrays, turned into checked values or into an error that names the cause."""

@@ -1,0 +1,71 @@
+"""One cell's content as a number in the declared range."""
+
+import math
+import re
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+
+from riskcert.errors import quoted
+
+_NUMBER = re.compile(
+    r"(?P<digits>[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,4})?)\s*(?P<percent>%)?"
+)
+_TRUTH = {"true": 1.0, "false": 0.0}
+_ABSENT = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
+
+
+class CellError(Exception):
+    """What is wrong with a cell, and the remedy. The caller adds where the cell is."""
+
+
+def cell_value(cell: object, lo: float, hi: float) -> float:
+    if isinstance(cell, Real | Decimal | np.bool_):
+        value = float(cell)
+    else:
+        value = _text_value("" if cell is None else str(cell).strip(), lo, hi)
+    if math.isnan(value):
+        empty = cell is None or not str(cell).strip()
+        raise CellError(
+            f"{'the cell is empty' if empty else quoted(cell) + ' is a missing value'}; score that "
+            "example or fill in the worst value, because dropping it would bias the result"
+        )
+    if not lo <= value <= hi:
+        raise CellError(
+            f"{quoted(cell)} is outside the range {lo:g} to {hi:g}; correct it, or declare every "
+            "value that the metric can take with --range LO HI"
+        )
+    return value
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None or text.lower() in _TRUTH
+
+
+def _text_value(text: str, lo: float, hi: float) -> float:
+    if text.lower() in _ABSENT:
+        return math.nan
+    if text.lower() in _TRUTH:
+        return _TRUTH[text.lower()]
+    number = _NUMBER.fullmatch(text.replace("−", "-"))
+    if number is None:
+        raise CellError(
+            f"{quoted(text)} is not a number; correct it, or if the column is not a candidate, "
+            "remove it or name it with --id-column"
+        )
+    digits, largest = number["digits"], max(abs(lo), abs(hi))
+    if "," in digits and largest >= 1000:
+        raise CellError(
+            f"the comma in {quoted(text)} could mark decimals or thousands; write numbers with a "
+            "decimal point and no separator"
+        )
+    digits = digits.replace(",", ".")
+    if not number["percent"]:
+        return float(digits)
+    if largest > 1:
+        raise CellError(
+            f"{quoted(text)} could mean a fraction or percentage points in the range {lo:g} to "
+            f"{hi:g}; remove the percent signs, or leave out --range"
+        )
+    return float(Decimal(digits).scaleb(-2))

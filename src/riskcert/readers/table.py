@@ -1,0 +1,114 @@
+"""A wide result table: a row for each example and a column for each candidate."""
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.certificate import TableSummary
+from riskcert.certificate.sample import order_free_mean
+from riskcert.errors import InputError, quoted
+from riskcert.readers.cells import CellError, cell_value
+from riskcert.readers.grid import Column, Grid, grid_of
+from riskcert.readers.ids import id_positions
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every value is present and lies from `lo` to `hi`, and no id or name is repeated."""
+
+    source: str
+    columns: dict[str, Floats]
+    lo: float
+    hi: float
+    has_ids: bool
+    id_column: str | None
+
+    def summary(self) -> TableSummary:
+        names = sorted(self.columns)
+        cells = np.column_stack([self.columns[name] for name in names]).astype(">f8")
+        # Each row as one string of bytes, sorted, so that the order of the rows drops out.
+        rows = np.ascontiguousarray(cells).view(f"S{8 * len(names)}").ravel()
+        rows.sort()
+        digest = hashlib.sha256(json.dumps(names, separators=(",", ":")).encode())
+        digest.update(rows.data)
+        return TableSummary(
+            rows=len(rows),
+            lo=self.lo,
+            hi=self.hi,
+            means={name: order_free_mean(column) for name, column in self.columns.items()},
+            id_column=self.id_column,
+            digest=digest.hexdigest(),
+        )
+
+
+def read_table(table: Any, lo: float, hi: float, id_column: str | None = None) -> Table:
+    """Read a CSV or Parquet file, a frame, a dict of columns or an array."""
+    grid = grid_of(table)
+    if not grid.columns or len(grid.columns[0]) == 0:
+        raise InputError(f"{grid.source}: no rows; give a row for each example")
+    _check_names(grid)
+    ids = id_positions(grid, id_column)
+    if grid.blank_lines and not ids:
+        raise InputError(
+            f"{grid.source}, line {grid.blank_lines[0]}: every cell is empty, and without ids "
+            "this could be an unscored example; fill it in, or delete the line"
+        )
+    columns = {
+        name: _values(grid, position, lo, hi)
+        for position, name in enumerate(grid.names)
+        if position not in ids and name
+    }
+    if not columns:
+        raise InputError(f"{grid.source}: no candidates; add a column of results for each")
+    return Table(grid.source, columns, lo + 0.0, hi + 0.0, bool(ids), id_column)
+
+
+def _check_names(grid: Grid) -> None:
+    for name, count in Counter(filter(None, grid.names)).items():
+        if count > 1:
+            first = grid.names.index(name)
+            raise InputError(
+                f"{grid.source}: the name {quoted(name)} is repeated, in columns {first + 1} and "
+                f"{grid.names.index(name, first + 1) + 1}; give each candidate its own name"
+            )
+    for position, name in enumerate(grid.names[1:], start=1):
+        if not name and any(str(cell).strip() for cell in grid.columns[position]):
+            raise InputError(
+                f"{grid.source}: column {position + 1} has values but no name; add one"
+            )
+
+
+def _values(grid: Grid, position: int, lo: float, hi: float) -> Floats:
+    column = grid.columns[position]
+    values = _plain_numbers(column)
+    # Whatever the quick reading did not accept gets the careful one, once for each spelling.
+    known: dict[str, float] = {}
+    for row in np.flatnonzero(~((values >= lo) & (values <= hi))).tolist():
+        cell = column[row]
+        if (spelling := repr(cell)) not in known:
+            try:
+                known[spelling] = cell_value(cell, lo, hi)
+            except CellError as error:
+                place = f"{grid.place(row)}, column {quoted(grid.names[position])}"
+                raise InputError(f"{grid.source}, {place}: {error}") from None
+        values[row] = known[spelling]
+    return values + 0.0  # -0.0 becomes 0.0
+
+
+def _plain_numbers(column: Column) -> Floats:
+    """The column as floats if that is simple, and otherwise NaN throughout."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        return column.astype(np.float64)
+    try:
+        if "_" not in "".join(column):  # type: ignore[arg-type]  # float() reads 0_1 as 1
+            return np.array(column, dtype=np.float64)
+    except (TypeError, ValueError):
+        pass
+    return np.full(len(column), np.nan)
