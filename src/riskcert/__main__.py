@@ -1,0 +1,3 @@
+from riskcert.cli import main
+
+main()

@@ -1,0 +1,150 @@
+"""The functions that `import riskcert` offers. Heavy imports wait until they are called."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from riskcert.certificate import Certificate, load, sign
+from riskcert.certificate.loading import parse
+from riskcert.errors import (
+    InputError,
+    RequirementError,
+    VerificationError,
+    check_delta,
+    check_finite,
+    check_range,
+)
+from riskcert.readers.weights import Weights, read_weights
+from riskcert.report.words import printable
+
+
+@dataclass(frozen=True)
+class Verification:
+    """A certificate that passed, and how far the check went."""
+
+    certificate: Certificate
+    level: Literal["arithmetic", "replay"]
+
+
+def select(
+    *,
+    scores: Any = None,
+    losses: Any = None,
+    range: tuple[float, float] = (0.0, 1.0),
+    delta: float = 0.05,
+    method: str = "gaffke",
+    two_sided: bool = False,
+    pick: str | int | None = None,
+    candidates: int | None = None,
+    weights: Weights | None = None,
+    id_column: str | None = None,
+    require: float | None = None,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+) -> Certificate:
+    """Certify the best of many candidates that were scored on one evaluation set.
+
+    With probability at least 1 - delta, the candidate's true mean is no worse than
+    `certificate.claims[0].bound`, although it was chosen on these examples.
+
+    Args:
+        scores: A table where higher is better, with a row for each example and a column for each
+            candidate: an array, a pandas or polars frame, a dict of columns, or a CSV or Parquet
+            file. An array's columns are named "0", "1", ...
+        losses: The same, where lower is better. Give one of the two.
+        range: Every value that the metric can take, known without looking at the data.
+        delta: The probability that the certificate is false.
+        method: "gaffke", "kl", "log-mean" or "hoeffding", chosen before seeing the results.
+        two_sided: Bound the mean from both sides, with half of delta each.
+        pick: Certify this candidate, chosen by any rule, and not the best observed.
+        candidates: How many were tried, if more than the table shows.
+        weights: Prior weights by name that sum to at most 1, as a mapping or a file.
+        id_column: The column of example ids, if its name does not say so.
+        require: Raise RequirementError if the bound is worse than this. `out` is written first.
+        out: Save the certificate here.
+        seed: Seeds random draws. These methods make none.
+
+    Raises:
+        InputError: The table or an argument cannot be used.
+    """
+    from riskcert.certify.selection import Selection, certify_selection
+    from riskcert.readers.table import read_table
+
+    if (scores is None) == (losses is None):
+        raise InputError(
+            "give exactly one of scores= (higher is better) and losses= (lower is better)"
+        )
+    data = losses if scores is None else scores
+    delta, (lo, hi) = check_delta(delta), check_range(range)
+    if require is not None and not lo <= check_finite("--require", require) <= hi:
+        raise InputError(f"--require is {require}; give a target in the range, {lo:g} to {hi:g}")
+    if out is not None:
+        _refuse_to_overwrite(out, data, weights)
+    selection = Selection(
+        metric="loss" if scores is None else "score",
+        method=method,
+        two_sided=two_sided,
+        pick=None if pick is None else str(pick).strip(),
+        candidates=candidates,
+        weights=None if weights is None else read_weights(weights),
+    )
+    source = printable(Path(data).name) if isinstance(data, str | os.PathLike) else None
+    certificate = certify_selection(read_table(data, lo, hi, id_column), selection, delta, source)
+    if out is not None:
+        certificate.save(out)
+    if require is not None:
+        _check_requirement(certificate, require)
+    return certificate
+
+
+def verify(
+    certificate: Certificate | str | os.PathLike[str],
+    data: Any = None,
+    *,
+    delta: float | None = None,
+) -> Verification:
+    """Prove a certificate's claims again, in interval arithmetic.
+
+    Args:
+        certificate: A Certificate, or the path of one.
+        data: The table that it was made from, to read again and compare.
+        delta: Also refuse a certificate whose failure probability is above this.
+
+    Raises:
+        VerificationError: The certificate is damaged, edited or unproved. The message says why.
+    """
+    from riskcert.verify.arithmetic import check_arithmetic
+
+    # An object can be built without validation, so it goes through the same door as a file.
+    if isinstance(certificate, Certificate):
+        checked = parse(certificate.to_json())
+    else:
+        checked = load(certificate)
+    check_arithmetic(checked)
+    if delta is not None and checked.delta > check_delta(delta):
+        raise VerificationError(f"it holds at delta {checked.delta}, above the {delta} asked for")
+    if data is None:
+        return Verification(checked, "arithmetic")
+    from riskcert.certify.replay import check_replay
+
+    check_replay(checked, data)
+    return Verification(checked, "replay")
+
+
+def _check_requirement(certificate: Certificate, target: float) -> None:
+    """Raise RequirementError unless the headline bound is at least as good as `target`."""
+    claim = certificate.claims[0]
+    if not sign(claim.relation) * claim.bound <= sign(claim.relation) * target:
+        relation = claim.relation.replace("_", " ")
+        raise RequirementError(
+            f"the certified {claim.metric} is {relation} {claim.bound}, and the target is "
+            f"{relation} {target}",
+            certificate,
+        )
+
+
+def _refuse_to_overwrite(out: str | os.PathLike[str], *inputs: object) -> None:
+    for each in inputs:
+        if isinstance(each, str | os.PathLike) and os.path.realpath(each) == os.path.realpath(out):
+            raise InputError(f"{out}: --out would overwrite an input; choose another file")

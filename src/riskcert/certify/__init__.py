@@ -1,0 +1,1 @@
+"""From data and a ledger to a verified certificate."""

@@ -1,0 +1,225 @@
+"""Bounds and plans from typed-in numbers. Nothing here sees data, so nothing is certified."""
+
+import math
+from dataclasses import dataclass
+
+from riskcert.bounds import gaffke, hoeffding, kl
+from riskcert.bounds.subsample import draw_fraction
+from riskcert.certificate import Sample
+from riskcert.certificate.record import MOST_EXAMPLES
+from riskcert.certify.theorems import log_of
+from riskcert.errors import InputError, check_count, check_delta, check_finite, check_range
+
+METHODS = ("hoeffding", "kl", "binomial")
+_MOST_BITS = 1e30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What both calculators share: the kind of value, its range and the failure probability."""
+
+    scores: bool = False
+    range: tuple[float, float] = (0.0, 1.0)
+    delta: float = 0.05
+    two_sided: bool = False
+
+    def __post_init__(self) -> None:
+        check_delta(self.delta)
+        check_range(self.range)
+
+    @property
+    def width(self) -> float:
+        return self.range[1] - self.range[0]
+
+    def cost(self, bits: float) -> float:
+        return (bits + self.two_sided) * math.log(2) - math.log(self.delta)
+
+    def as_loss(self, observed: float) -> float:
+        """The observed value on a scale where 0 is best and 1 is worst."""
+        lo, hi = self.range
+        if not lo <= observed <= hi:
+            raise InputError(
+                f"--observed is {observed}, outside the range {lo:g} to {hi:g}; correct it, or "
+                "give --range LO HI"
+            )
+        return (hi - observed if self.scores else observed - lo) / self.width
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """`bound` is clipped to the range and `margin` is not. `opposite` is the other side, if any."""
+
+    setting: Setting
+    method: str
+    observed: float
+    examples: int
+    bits: float
+    bound: float
+    margin: float
+    vacuous: bool
+    opposite: float | None
+    subsample: int | None
+    compared: int | None
+    subsample_margin: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Each answer is None unless the other two of examples, margin and bits were given."""
+
+    setting: Setting
+    method: str
+    observed: float | None
+    examples: int | None
+    target_margin: float | None
+    bits: float
+    margin: float | None
+    vacuous: bool | None
+    examples_needed: int | None
+    affordable_nats: float | None
+    affordable_bits: float | None
+    affordable_candidates: int | None
+    affordable_parameters: int | None
+
+
+def choice_bits(
+    candidates: int | None = None,
+    bits: float | None = None,
+    parameters: int | None = None,
+    bits_per_parameter: float = 32,
+) -> float:
+    """log2 of 1/prior weight, from whichever one way of stating it was given."""
+    given = {"--candidates": candidates, "--bits": bits, "--parameters": parameters}
+    names = [name for name, value in given.items() if value is not None]
+    if len(names) > 1:
+        raise InputError(f"{' and '.join(names)} state the same cost; give one of them")
+    if candidates is not None:
+        return math.log2(check_count("--candidates", candidates))
+    if not 0 < bits_per_parameter <= 1024:
+        raise InputError(f"--bits-per-parameter is {bits_per_parameter}; give above 0, to 1024")
+    if parameters is not None:
+        return check_count("--parameters", parameters, 10**18) * bits_per_parameter
+    if bits is not None and not 0 <= bits <= _MOST_BITS:
+        raise InputError(f"--bits is {bits}; give a number from 0 to {_MOST_BITS:g}")
+    return bits or 0.0
+
+
+def bound(
+    setting: Setting,
+    method: str,
+    observed: float,
+    examples: int,
+    bits: float = 0.0,
+    subsample: int | None = None,
+    compared: int | None = None,
+) -> Bound:
+    """The bound for a mean that was observed on `examples`, or on a subsample of them."""
+    if method not in METHODS:
+        raise InputError(f"the method is {method!r}; use {', '.join(METHODS)}")
+    check_count("--examples", examples, MOST_EXAMPLES)
+    loss, cost, draw_margin = setting.as_loss(observed), setting.cost(bits), 0.0
+    if subsample is not None:
+        if method != "hoeffding":
+            raise InputError(f"--subsample has no {method} form; use --method hoeffding")
+        if compared is None:
+            raise InputError(
+                "--subsample needs --compared K, the number of settings that were scored on it; "
+                "give 1 if all choices were made before it was drawn"
+            )
+        fraction = draw_fraction(examples, check_count("--subsample", subsample, MOST_EXAMPLES))
+        draw_cost = setting.cost(0) + log_of(check_count("--compared", compared) / fraction)
+        draw_margin = hoeffding.margin(subsample, draw_cost, setting.width)
+        cost -= log_of(1 - fraction)
+    elif compared is not None:
+        raise InputError("--compared counts settings scored on a subsample; give --subsample N")
+
+    def margin_beyond(mean: float) -> float:
+        return setting.width * _unit_margin(method, mean, examples, cost) + draw_margin
+
+    def clipped(value: float) -> float:
+        return min(max(value, setting.range[0]), setting.range[1])
+
+    worse, margin = -1 if setting.scores else 1, margin_beyond(loss)
+    vacuous = loss + margin / setting.width >= 1 - 1e-15
+    return Bound(
+        setting=setting,
+        method=method,
+        observed=observed,
+        examples=examples,
+        bits=bits,
+        bound=clipped(worse * math.inf if vacuous else observed + worse * margin),
+        margin=margin,
+        vacuous=vacuous,
+        opposite=clipped(observed - worse * margin_beyond(1 - loss)) if setting.two_sided else None,
+        subsample=subsample,
+        compared=compared,
+        subsample_margin=draw_margin or None,
+    )
+
+
+def plan(
+    setting: Setting,
+    examples: int | None = None,
+    margin: float | None = None,
+    bits: float = 0.0,
+    observed: float | None = None,
+    bits_per_parameter: float = 32,
+) -> Plan:
+    """Trade examples, margin and bits: by Hoeffding, or by kl around an expected `observed`."""
+    if examples is None and margin is None:
+        raise InputError("there is nothing to plan from; give --examples, --margin or both")
+    method = "hoeffding" if observed is None else "kl"
+    loss = 0.0 if observed is None else setting.as_loss(observed)
+    cost = setting.cost(bits)
+    expected = needed = nats = afforded_bits = afforded_candidates = afforded_parameters = None
+    if examples is not None:
+        check_count("--examples", examples, MOST_EXAMPLES)
+        expected = _unit_margin(method, loss, examples, cost)
+    if margin is not None:
+        step = check_finite("--margin", margin) / setting.width
+        if not (step >= 1e-9 and loss + step < 1):
+            raise InputError(
+                f"--margin is {margin}; give at least {1e-9 * setting.width:g} and less than "
+                f"{(1 - loss) * setting.width:g}, where the bound turns vacuous"
+            )
+        nats_per_example = 2 * step**2 if observed is None else kl.divergence(loss, loss + step)
+        needed = math.ceil(cost / nats_per_example)
+        if examples is not None:
+            nats = examples * nats_per_example - setting.cost(0)
+            afforded_bits = nats / math.log(2)
+            afforded_candidates = math.floor(math.exp(nats)) if afforded_bits < 50 else None
+            afforded_parameters = max(0, math.floor(afforded_bits / bits_per_parameter))
+    return Plan(
+        setting=setting,
+        method=method,
+        observed=observed,
+        examples=examples,
+        target_margin=margin,
+        bits=bits,
+        margin=None if expected is None else setting.width * expected,
+        vacuous=None if expected is None else loss + expected >= 1,
+        examples_needed=needed,
+        affordable_nats=nats,
+        affordable_bits=afforded_bits,
+        affordable_candidates=afforded_candidates,
+        affordable_parameters=afforded_parameters,
+    )
+
+
+def _unit_margin(method: str, loss: float, examples: int, cost: float) -> float:
+    if method == "hoeffding":
+        return hoeffding.margin(examples, cost)
+    if method == "kl":
+        return kl.inverse(loss, cost / examples) - loss
+    # A typed mean is a rounded count. Forgive six digits' rounding; past that, count one more.
+    errors = math.ceil(loss * examples - min(1e-6 * examples, 0.01))
+    histogram = {value: n for value, n in ((0.0, examples - errors), (1.0, errors)) if n}
+    sample = Sample(
+        lo=0.0,
+        hi=1.0,
+        values=tuple(histogram),
+        counts=tuple(histogram.values()),
+        mean=errors / examples,
+        rounded=False,
+    )
+    return gaffke.upper(sample, cost) - loss  # on 0/1 losses this is Clopper–Pearson

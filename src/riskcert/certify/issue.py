@@ -1,0 +1,99 @@
+"""The only place that makes a Certificate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from riskcert.certificate import (
+    Assumption,
+    Certificate,
+    Claim,
+    Entry,
+    Evidence,
+    Ledger,
+    Metric,
+    Provenance,
+    Relation,
+    Sample,
+    Subsample,
+    TableSummary,
+    sign,
+)
+from riskcert.certificate.document import FORMAT
+from riskcert.certify.theorems import upper_bound
+from riskcert.errors import check_delta
+from riskcert.verify.arithmetic import check_arithmetic
+from riskcert.verify.claims import is_proved
+from riskcert.version import __version__
+
+# Fractions of the margin added to the float result, in turn, until the verifier can prove it.
+_PADS = (1e-7, 1e-5, 1e-3, 1e-1)
+
+
+@dataclass(frozen=True)
+class Question:
+    """A claim without its bound. For `at_least`, the sample holds the negated values."""
+
+    subject: str
+    metric: Metric
+    relation: Relation
+    theorem: str
+    sample: Sample
+    entries: tuple[Entry, ...]
+
+
+def certify(
+    questions: Sequence[Question],
+    delta: float,
+    assumptions: Sequence[Assumption],
+    table: TableSummary | None = None,
+    source: str | None = None,
+) -> Certificate:
+    """Answer the questions together at `delta`, and return the result only if it verifies."""
+    delta = check_delta(delta)
+    ledger: list[Entry] = []
+    for question in questions:
+        ledger += [entry for entry in question.entries if entry not in ledger]
+    certificate = Certificate(
+        format=FORMAT,
+        delta=delta,
+        claims=tuple(_answer(question, delta) for question in questions),
+        ledger=Ledger(tuple(ledger)),
+        assumptions=tuple(assumptions),
+        evidence=Evidence(samples=tuple(question.sample for question in questions), table=table),
+        provenance=Provenance(version=__version__, source=source),
+        digest="0" * 64,
+    ).sealed()
+    check_arithmetic(certificate)
+    return certificate
+
+
+def _answer(question: Question, delta: float) -> Claim:
+    sample, entries = question.sample, question.entries
+    estimate = upper_bound(question.theorem, sample, question.subject, entries, delta)
+    margin = max(abs(estimate - sample.mean), 1e-9 * sample.width)
+    # Round up to a decimal place that costs at most 1e-6 of the range and 1e-4 of the margin.
+    unit = Fraction(10) ** math.floor(math.log10(min(1e-6 * sample.width, 1e-4 * margin)))
+    for pad in _PADS:
+        padded = math.nextafter(estimate + pad * margin, math.inf)
+        claim = _claim(question, min(sample.hi, float(math.ceil(Fraction(padded) / unit) * unit)))
+        if is_proved(claim, sample, entries, delta):
+            return claim
+    return _claim(question, sample.hi)
+
+
+def _claim(question: Question, upper: float) -> Claim:
+    sample, direction = question.sample, sign(question.relation)
+    populations = [entry.population for entry in question.entries if isinstance(entry, Subsample)]
+    return Claim(
+        subject=question.subject,
+        metric=question.metric,
+        relation=question.relation,
+        bound=direction * upper + 0.0,
+        observed=direction * sample.mean + 0.0,
+        examples=populations[0] if populations else sample.size,
+        theorem=question.theorem,
+        vacuous=upper >= sample.hi,
+        pays=tuple(entry.name for entry in question.entries),
+    )

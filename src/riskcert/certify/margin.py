@@ -1,0 +1,27 @@
+"""Where a claim's margin comes from."""
+
+from dataclasses import dataclass
+
+from riskcert.certificate import Candidates, Certificate, PriorWeights, sign
+from riskcert.certify.theorems import upper_bound
+
+
+@dataclass(frozen=True)
+class MarginParts:
+    """`sample_size` is the margin that one fixed model would get; `choosing` is the rest."""
+
+    sample_size: float
+    choosing: float
+
+    @property
+    def total(self) -> float:
+        return self.sample_size + self.choosing
+
+
+def margin_parts(certificate: Certificate, index: int = 0) -> MarginParts:
+    claim, sample = certificate.claims[index], certificate.evidence.samples[index]
+    entries = certificate.ledger.named(claim.pays)
+    unchosen = [entry for entry in entries if not isinstance(entry, Candidates | PriorWeights)]
+    alone = upper_bound(claim.theorem, sample, claim.subject, unchosen, certificate.delta)
+    certified = sign(claim.relation) * claim.bound
+    return MarginParts(alone - sample.mean, max(0.0, certified - alone))

@@ -1,0 +1,53 @@
+"""A ledger's price in floats, and the bound that each theorem gives at that price."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from riskcert.bounds import gaffke, hoeffding, kl, log_mean, subsample
+from riskcert.certificate import Candidates, Entry, PriorWeights, Sample, Share, Shifts, Subsample
+from riskcert.errors import InputError, quoted
+
+
+def upper_bound(
+    theorem: str, sample: Sample, subject: str, entries: Sequence[Entry], delta: float
+) -> float:
+    """The bound on the sample's true mean, before rounding and proof."""
+    choice = sum(_choice_cost(entry, subject) for entry in entries)
+    shares = [entry.fraction for entry in entries if isinstance(entry, Share)]
+    confidence = -math.log(delta) - sum(map(log_of, shares))
+    cost = choice + confidence
+    shifts = [shift for entry in entries if isinstance(entry, Shifts) for shift in entry.values]
+    draws = [entry for entry in entries if isinstance(entry, Subsample)]
+    match theorem:
+        case "hoeffding/1":
+            return hoeffding.upper(sample, cost)
+        case "kl/1":
+            return kl.upper(sample, cost)
+        case "gaffke/1":
+            return gaffke.upper(sample, cost)
+        case "log-mean/1" if shifts:
+            return min(log_mean.upper(sample, cost, shift) for shift in shifts)
+        case "hoeffding-subsample/1" if draws and draws[0].fraction < 1:
+            draw = draws[0]
+            draw_cost = confidence + log_of(draw.compared / draw.fraction)
+            rest = cost - log_of(1 - draw.fraction)
+            return subsample.upper(sample, rest, draw.population, draw_cost)
+    raise InputError(f"the theorem {quoted(theorem)} is unknown, or lacks its ledger entry")
+
+
+def log_of(ratio: Fraction) -> float:
+    """The logarithm of a fraction that may be too small or large for a float."""
+    return math.log(ratio.numerator) - math.log(ratio.denominator)
+
+
+def _choice_cost(entry: Entry, subject: str) -> float:
+    match entry:
+        case Candidates():
+            return math.log(entry.count)
+        case PriorWeights():
+            return -log_of(entry.weights[subject])
+        case Shifts():
+            return math.log(len(entry.values))
+        case Share() | Subsample():
+            return 0.0

@@ -1,0 +1,61 @@
+"""The `riskcert` command. Each subcommand has a module, and imports what it needs when it runs."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from riskcert.cli import bound, demo, plan, select, verify
+from riskcert.errors import InputError, RequirementError, VerificationError
+from riskcert.report.words import printable
+from riskcert.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # users' text must never be read as markup
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, select.select, verify.verify, bound.bound, plan.plan):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"riskcert {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Proven bounds on how well a model does on data that it has not seen.
+
+    Start with `riskcert demo`. Exit status: 0 done, 1 a check failed, 2 bad input.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal
+    try:
+        app(arguments, prog_name="riskcert")
+    except InputError as error:
+        _stop("Error", error, 2)
+    except VerificationError as error:
+        _stop("Not verified", error, 1)
+    except RequirementError as error:
+        _stop("Requirement missed", error, 1)
+
+
+def _stop(heading: str, error: Exception, status: int) -> None:
+    sys.stdout.flush()
+    print(f"{heading}: {printable(str(error))}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,40 @@
+"""`riskcert verify`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from riskcert import api
+from riskcert.cli import options
+from riskcert.errors import VerificationError
+
+
+def verify(
+    certificate: Annotated[Path, Argument(help="The certificate's JSON file.")],
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="Also read this data again, and compare.")
+    ] = None,
+    delta: Annotated[
+        float | None, Option(help="Also fail if the certificate's delta is above this.")
+    ] = None,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Prove a certificate's claims again, in interval arithmetic."""
+    try:
+        passed = api.verify(certificate, data, delta=delta)
+    except VerificationError as error:
+        if as_json:
+            print(json.dumps({"verified": False, "reason": str(error)}, indent=1))
+        raise VerificationError(f"{certificate}: {error}") from None
+    if as_json:
+        content = passed.certificate.model_dump(
+            mode="json", exclude_none=True, include={"delta", "claims", "assumptions"}
+        )
+        print(json.dumps({"verified": True, "level": passed.level} | content, indent=1))
+    else:
+        from riskcert.report.terminal import describe_verification
+
+        print(describe_verification(passed.certificate, passed.level))

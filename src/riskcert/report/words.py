@@ -1,0 +1,50 @@
+"""Numbers and users' text, made safe to show."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+from riskcert.certificate import Relation
+
+_EXACT = Context(prec=1000)
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def places_for(width: float, margin: float) -> int:
+    """Enough decimal places for four digits of the range and two of the margin."""
+    finest = min(width / 1e4, abs(margin) / 10 or math.inf)
+    return max(0, -math.floor(math.log10(max(finest, width / 1e12))))
+
+
+def outward(bound: float, relation: Relation, places: int) -> Decimal:
+    """The bound rounded so that the claim stays true."""
+    rounding = ROUND_FLOOR if relation == "at_least" else ROUND_CEILING
+    return _EXACT.plus(Decimal(repr(bound)).quantize(Decimal(10) ** -places, rounding, _EXACT))
+
+
+def confidence(delta: float) -> str:
+    percent = _EXACT.multiply(_EXACT.subtract(1, Decimal(repr(delta))), 100).normalize(_EXACT)
+    return f"{percent:f}%" if delta >= 1e-9 else f"1 - {delta!r}"
+
+
+def counted(count: int, noun: str) -> str:
+    number = f"{count:,}" if count < 10**18 else f"{Decimal(count):.3e}"
+    return f"{number} {noun}{'' if count == 1 else 's'}"
+
+
+def guarantee(
+    delta: float, metric: str, bounds: dict[Relation, float], places: int, percent: bool
+) -> str:
+    """The claim as one sentence, for one side or both."""
+    sides = []
+    for relation, bound in sorted(bounds.items()):
+        shown = outward(bound, relation, places)
+        in_percent = f" ({shown.scaleb(2):f}%)" if percent else ""
+        sides.append(f"{relation.replace('_', ' ')} {shown:f}{in_percent}")
+    return (
+        f"With probability at least {confidence(delta)}, the true {metric} is "
+        f"{' and '.join(sides)}."
+    )
