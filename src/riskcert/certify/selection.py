@@ -71,6 +71,8 @@ def certify_selection(
     for relation in relations:
         lo, hi = sorted((sign(relation) * table.lo, sign(relation) * table.hi))
         sample = Sample.of(sign(relation) * table.columns[subject], lo, hi)
+        # Negated values are summed in the opposite order, which can change the mean's last bit.
+        sample = sample.model_copy(update={"mean": sign(relation) * summary.means[subject] + 0.0})
         questions.append(Question(subject, selection.metric, relation, theorem, sample, entries))
     return certify(questions, delta, _assumptions(table, choice), summary, source)
 
@@ -80,9 +82,12 @@ def _choice(table: Table, selection: Selection) -> Candidates | PriorWeights:
     if selection.weights is not None:
         for name in table.columns:
             if name not in selection.weights:
+                spare = selection.weights.keys() - table.columns.keys()
+                near = get_close_matches(name, spare, n=1)
+                hint = f", or correct the name {quoted(near[0])}" if near else ""
                 raise InputError(
                     f"{table.source}, column {quoted(name)}: the weights give it none; add a "
-                    "weight for every column"
+                    f"weight for every column{hint}"
                 )
         return PriorWeights(weights=selection.weights)
     tried = shown if selection.candidates is None else selection.candidates
