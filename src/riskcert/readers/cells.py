@@ -12,6 +12,7 @@ from riskcert.errors import quoted
 _NUMBER = re.compile(
     r"(?P<digits>[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,4})?)\s*(?P<percent>%)?"
 )
+_GROUPED = re.compile(r"[+-]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _ABSENT = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
 
@@ -43,12 +44,21 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None or text.lower() in _TRUTH
 
 
+def is_absent(text: str) -> bool:
+    return text.lower() in _ABSENT
+
+
 def _text_value(text: str, lo: float, hi: float) -> float:
-    if text.lower() in _ABSENT:
+    if is_absent(text):
         return math.nan
     if text.lower() in _TRUTH:
         return _TRUTH[text.lower()]
     number = _NUMBER.fullmatch(text.replace("−", "-"))
+    if number is None and _GROUPED.fullmatch(text):
+        raise CellError(
+            f"{quoted(text)} has a thousands separator; write numbers with a decimal point and "
+            "no separator"
+        )
     if number is None:
         raise CellError(
             f"{quoted(text)} is not a number; correct it, or if the column is not a candidate, "

@@ -92,8 +92,8 @@ def _from_text(path: Path) -> Grid:
             flat += cells
         else:
             raise InputError(
-                f"{path}, line {line}: {len(cells)} cells ({quoted(','.join(cells), most=40)}), "
-                f"but the header on line {header_line} has {len(names)}; give every row one cell "
+                f"{path}, line {line}: the header on line {header_line} has {len(names)} cells, "
+                f"but {quoted(','.join(cells), most=40)} has {len(cells)}; give every row one cell "
                 "for each column, and delete lines that are not part of the table"
             )
     if len(names) == 1 and lines:

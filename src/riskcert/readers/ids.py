@@ -37,6 +37,11 @@ def id_positions(grid: Grid, id_column: str | None) -> list[int]:
     return named + indexes
 
 
+def is_summary(label: str) -> bool:
+    """Whether a row's label is one that spreadsheets give to a sum of the other rows."""
+    return label.lower().rstrip(":") in _SUMMARIES
+
+
 def _is_id(grid: Grid, position: int) -> bool:
     name = grid.names[position]
     return bool(_ID.fullmatch(name)) or (position == 0 and name.lower() in _FIRST_COLUMN_IDS)
@@ -58,7 +63,7 @@ def _check_ids(grid: Grid, position: int) -> None:
     ids = _as_text(grid.columns[position])
     name = grid.names[position]
     column = "the index" if _INDEX.fullmatch(name) else f"column {quoted(name)}"
-    if ids[-1].lower().rstrip(":") in _SUMMARIES:
+    if is_summary(ids[-1]):
         raise InputError(
             f"{grid.source}, {grid.place(len(ids) - 1)}: {quoted(ids[-1])} looks like a summary "
             "of the other rows; delete it, or give it another id if it is an example"
@@ -75,7 +80,8 @@ def _check_ids(grid: Grid, position: int) -> None:
         raise InputError(
             f"{grid.source}, {grid.place(ids.index(repeated, first + 1))}, {column}: the id "
             f"{quoted(repeated)} is repeated from {grid.place(first)}; repeats are not "
-            "independent examples, so average them into one row"
+            "independent examples, so average them into one row, or if the rows are different "
+            "candidates, give each candidate a column"
         )
 
 

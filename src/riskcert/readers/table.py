@@ -81,7 +81,8 @@ def _check_names(grid: Grid) -> None:
     for position, name in enumerate(grid.names[1:], start=1):
         if not name and any(str(cell).strip() for cell in grid.columns[position]):
             raise InputError(
-                f"{grid.source}: column {position + 1} has values but no name; add one"
+                f"{grid.source}: column {position + 1} has values but no name; give the table one "
+                "header row, with a name for every column"
             )
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 MOST_TEXT_BYTES = 2**30
 _DELIMITERS = "\t;|,"  # the comma last: it may be a decimal comma
 _HEAD_ROWS = 50
+_FENCE = re.compile(r"```\w*\s*")  # comes along when a table is pasted from Markdown
 
 Row = tuple[int, list[str]]
 
@@ -41,9 +43,10 @@ def read_rows(path: str | os.PathLike[str]) -> Iterator[Row]:
     try:
         started = False
         for cells in reader:
-            started = started or (line >= header_line and not is_blank(cells))
-            if started:
-                yield line, cells
+            if len(cells) != 1 or not _FENCE.fullmatch(cells[0]):
+                started = started or (line >= header_line and not is_blank(cells))
+                if started:
+                    yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}; check the quotes in this row") from None
