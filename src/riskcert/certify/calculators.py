@@ -93,10 +93,12 @@ def choice_bits(
     names = [name for name, value in given.items() if value is not None]
     if len(names) > 1:
         raise InputError(f"{' and '.join(names)} state the same cost; give one of them")
+    if not 1e-6 <= bits_per_parameter <= 1024:
+        raise InputError(
+            f"--bits-per-parameter is {bits_per_parameter}; give a number from 0.000001 to 1024"
+        )
     if candidates is not None:
         return math.log2(check_count("--candidates", candidates))
-    if not 0 < bits_per_parameter <= 1024:
-        raise InputError(f"--bits-per-parameter is {bits_per_parameter}; give above 0, to 1024")
     if parameters is not None:
         return check_count("--parameters", parameters, 10**18) * bits_per_parameter
     if bits is not None and not 0 <= bits <= _MOST_BITS:

@@ -23,5 +23,7 @@ def margin_parts(certificate: Certificate, index: int = 0) -> MarginParts:
     entries = certificate.ledger.named(claim.pays)
     unchosen = [entry for entry in entries if not isinstance(entry, Candidates | PriorWeights)]
     alone = upper_bound(claim.theorem, sample, claim.subject, unchosen, certificate.delta)
-    certified = sign(claim.relation) * claim.bound
-    return MarginParts(alone - sample.mean, max(0.0, certified - alone))
+    # Both in floats, so that the certified bound's padding is never blamed on choosing.
+    chosen = upper_bound(claim.theorem, sample, claim.subject, entries, certificate.delta)
+    choosing = max(0.0, chosen - alone)
+    return MarginParts(sign(claim.relation) * claim.bound - sample.mean - choosing, choosing)

@@ -12,7 +12,7 @@ def demo(
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
-    """Certify the winner of a real model search that ships with riskcert."""
+    """Certify the winner of a real model search, as an example."""
     with as_file(files("riskcert") / "data" / "fashion-search.csv") as table:
         certificate = api.select(scores=table, delta=delta, out=out, seed=seed)
     if not as_json:

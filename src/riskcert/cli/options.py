@@ -23,7 +23,9 @@ Range = Annotated[
     tuple[float, float],
     Option("--range", metavar="LO HI", help="Every value that the metric can take."),
 ]
-Candidates = Annotated[int | None, Option(metavar="N", help="How many candidates were tried.")]
+Candidates = Annotated[
+    int | None, Option(metavar="N", help="How many candidates were tried in all.")
+]
 Bits = Annotated[float | None, Option(help="The cost of choosing: log2 of 1/prior weight.")]
 
 

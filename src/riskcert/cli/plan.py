@@ -29,7 +29,7 @@ def plan(
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
-    """Work out the examples needed, the candidates afforded or the margin."""
+    """Work out examples needed, candidates afforded or the margin."""
     from riskcert.certify import calculators
     from riskcert.report.calculations import describe_plan
 

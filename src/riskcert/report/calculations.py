@@ -4,7 +4,7 @@ import math
 
 from riskcert.certificate import Relation
 from riskcert.certify.calculators import Bound, Plan
-from riskcert.report.words import confidence, counted, guarantee, outward, places_for
+from riskcert.report.words import confidence, counted, guarantee, outward, places_for, vacuous
 
 _NOT_A_CERTIFICATE = "This is arithmetic on typed-in numbers, not a certificate."
 
@@ -19,7 +19,7 @@ def describe_bound(result: Bound) -> str:
     metric = "score" if setting.scores else "loss"
     lines = [guarantee(setting.delta, metric, bounds, places, percent=False)]
     if result.vacuous:
-        lines.append("This bound is vacuous: it says no more than the range itself.")
+        lines.append(vacuous(sides[0], setting.two_sided))
     lines.append(
         f"Margin {outward(result.margin, 'at_most', places):f} by {result.method}, from "
         f"{counted(result.examples, 'example')} and {_choice(result.bits)}."
@@ -37,9 +37,10 @@ def describe_bound(result: Bound) -> str:
 def describe_plan(result: Plan, bits_per_parameter: float) -> str:
     setting = result.setting
     around = "" if result.observed is None else f" around an observed {result.observed:g}"
+    sides = " on both sides" if setting.two_sided else ""
     lines = [
-        f"At {confidence(setting.delta)} confidence, for values from {setting.range[0]:g} to "
-        f"{setting.range[1]:g} and {_choice(result.bits)}:"
+        f"At {confidence(setting.delta)} confidence{sides}, for values from "
+        f"{setting.range[0]:g} to {setting.range[1]:g} and {_choice(result.bits)}:"
     ]
     if result.margin is not None and result.examples is not None:
         shown = outward(result.margin, "at_most", places_for(setting.width, result.margin))
@@ -52,12 +53,12 @@ def describe_plan(result: Plan, bits_per_parameter: float) -> str:
         lines.append(f"  A margin of {result.target_margin:g} needs {needed}.")
     if result.affordable_bits is not None:
         lines.append(f"  {_affordable(result, result.affordable_bits, bits_per_parameter)}")
-    lines.append(f"Planned by {result.method}{around}; the default of `select` is no looser.")
+    lines.append(f"Planned by {result.method}{around}; `riskcert select` does at least as well.")
     return "\n".join(lines)
 
 
 def _affordable(result: Plan, bits: float, bits_per_parameter: float) -> str:
-    start = "At that margin, these examples afford"
+    start = f"At that margin, {counted(result.examples or 0, 'example')} can pay for"
     if bits < 0:
         return f"{start} no candidate, not even one fixed model."
     if result.affordable_candidates is not None:

@@ -2,9 +2,17 @@
 
 from decimal import Decimal
 
-from riskcert.certificate import Candidates, Certificate, Claim, PriorWeights, sign
+from riskcert.certificate import Candidates, Certificate, Claim, PriorWeights, Sample, sign
 from riskcert.certify.margin import margin_parts
-from riskcert.report.words import counted, guarantee, places_for, printable
+from riskcert.report.words import (
+    counted,
+    guarantee,
+    nearest,
+    outward,
+    places_for,
+    printable,
+    vacuous,
+)
 
 _LEVELS = {
     "arithmetic": "every bound follows from the evidence in the file.\n"
@@ -17,18 +25,15 @@ _LEVELS = {
 def describe_selection(certificate: Certificate) -> str:
     claim = certificate.claims[0]
     places = _places(certificate)
-    parts = margin_parts(certificate)
     examples = counted(claim.examples, "example")
     return "\n".join(
         [
             _subject_line(certificate),
-            f"Observed   mean {claim.metric} {claim.observed:.{places}f} on {examples}",
+            f"Observed   mean {claim.metric} {nearest(claim.observed, places):f} on {examples}",
             "",
             *_guarantees(certificate),
             "",
-            f"Margin     {parts.total:.{places}f}, by {claim.theorem}",
-            f"  {parts.sample_size:.{places}f}   from sample size ({examples})",
-            f"  {parts.choosing:.{places}f}   from choosing ({_choice(certificate, claim)})",
+            *_margin(certificate),
             "",
             *_assumptions(certificate),
         ]
@@ -64,26 +69,57 @@ def _places(certificate: Certificate) -> int:
     return places_for(certificate.evidence.samples[0].width, claim.bound - claim.observed)
 
 
+def _margin(certificate: Certificate) -> list[str]:
+    """Worked out from the printed figures, so that a reader's own subtraction agrees."""
+    claim, places = certificate.claims[0], _places(certificate)
+    bound, observed = outward(claim.bound, claim.relation, places), nearest(claim.observed, places)
+    total = bound - observed if claim.relation == "at_most" else observed - bound
+    choosing = nearest(margin_parts(certificate).choosing, places)
+    side = "lower" if claim.relation == "at_least" else "upper"
+    which = f" to the {side} bound" if len(certificate.claims) > 1 else ""
+    return [
+        f"Margin     {total:f}{which}, by {claim.theorem}",
+        f"  {total - choosing:f}   from sample size ({counted(claim.examples, 'example')})",
+        f"  {choosing:f}   from choosing ({_choice(certificate, claim)})",
+    ]
+
+
 def _guarantees(certificate: Certificate) -> list[str]:
     lines = []
-    headline = certificate.claims[0]
-    for claim, sample in zip(certificate.claims, certificate.evidence.samples, strict=True):
-        ends = {sign(claim.relation) * end for end in (sample.lo, sample.hi)}
-        whose = "" if claim.subject == headline.subject else f" of {printable(claim.subject)}"
+    sentences = _sentences(certificate)
+    for sentence in sentences:
+        first, sample = sentence[0]
+        ends = {sign(first.relation) * end for end in (sample.lo, sample.hi)}
+        is_headline = first.subject == certificate.claims[0].subject
         lines.append(
             guarantee(
                 certificate.delta,
-                claim.metric + whose,
-                {claim.relation: claim.bound},
+                first.metric + ("" if is_headline else f" of {printable(first.subject)}"),
+                {claim.relation: claim.bound for claim, _ in sentence},
                 _places(certificate),
                 percent=ends == {0, 1},
             )
         )
-        if claim.vacuous:
-            lines.append("This bound is vacuous: it says no more than the range itself.")
-    if len(certificate.claims) > 1:
+        lines += [vacuous(each.relation, len(sentence) > 1) for each, _ in sentence if each.vacuous]
+    if len(sentences) > 1:
         lines.append("These hold together, at that one probability.")
     return lines
+
+
+def _sentences(certificate: Certificate) -> list[list[tuple[Claim, Sample]]]:
+    """The claims in order, with the two sides of one mean put together."""
+    sentences: list[list[tuple[Claim, Sample]]] = []
+    for claim, sample in zip(certificate.claims, certificate.evidence.samples, strict=True):
+        if sentences and len(sentences[-1]) == 1 and _are_two_sides(sentences[-1][0][0], claim):
+            sentences[-1].append((claim, sample))
+        else:
+            sentences.append([(claim, sample)])
+    return sentences
+
+
+def _are_two_sides(one: Claim, other: Claim) -> bool:
+    same_mean = (one.subject, one.metric) == (other.subject, other.metric)
+    return same_mean and one.relation != other.relation
 
 
 def _choice(certificate: Certificate, claim: Claim) -> str:

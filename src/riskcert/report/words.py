@@ -1,7 +1,7 @@
 """Numbers and users' text, made safe to show."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
 from riskcert.certificate import Relation
 
@@ -21,8 +21,15 @@ def places_for(width: float, margin: float) -> int:
 
 def outward(bound: float, relation: Relation, places: int) -> Decimal:
     """The bound rounded so that the claim stays true."""
-    rounding = ROUND_FLOOR if relation == "at_least" else ROUND_CEILING
-    return _EXACT.plus(Decimal(repr(bound)).quantize(Decimal(10) ** -places, rounding, _EXACT))
+    return _rounded(bound, places, ROUND_FLOOR if relation == "at_least" else ROUND_CEILING)
+
+
+def nearest(value: float, places: int) -> Decimal:
+    return _rounded(value, places, ROUND_HALF_EVEN)
+
+
+def _rounded(value: float, places: int, rounding: str) -> Decimal:
+    return _EXACT.plus(Decimal(repr(value)).quantize(Decimal(10) ** -places, rounding, _EXACT))
 
 
 def confidence(delta: float) -> str:
@@ -39,12 +46,14 @@ def guarantee(
     delta: float, metric: str, bounds: dict[Relation, float], places: int, percent: bool
 ) -> str:
     """The claim as one sentence, for one side or both."""
-    sides = []
-    for relation, bound in sorted(bounds.items()):
-        shown = outward(bound, relation, places)
-        in_percent = f" ({shown.scaleb(2):f}%)" if percent else ""
-        sides.append(f"{relation.replace('_', ' ')} {shown:f}{in_percent}")
-    return (
-        f"With probability at least {confidence(delta)}, the true {metric} is "
-        f"{' and '.join(sides)}."
-    )
+    shown = [outward(bound, relation, places) for relation, bound in sorted(bounds.items())]
+    where = "between" if len(bounds) > 1 else next(iter(bounds)).replace("_", " ")
+    figures = " and ".join(f"{each:f}" for each in shown)
+    if percent:
+        figures += f" ({' and '.join(f'{each.scaleb(2):f}%' for each in shown)})"
+    return f"With probability at least {confidence(delta)}, the true {metric} is {where} {figures}."
+
+
+def vacuous(relation: Relation, two_sided: bool) -> str:
+    which = f"The {'lower' if relation == 'at_least' else 'upper'}" if two_sided else "This"
+    return f"{which} bound is vacuous: it says no more than the range itself."
