@@ -30,6 +30,8 @@ def proves(sample: Sample, bound: float, cost: arb) -> bool:
     below = sum(count for value, count in points if value < bound)
     if sample.values[-1] < sample.hi and log_product_bound(sample, bound) <= -cost:
         return True
+    if above == 1:  # only the point at hi is above the bound, so that product was the exact tail
+        return False
     if above * below <= _MOST_RACE_STEPS:
         return race(stages).log() <= -cost
     return log_contour_bound(stages, float(cost)) <= -cost
