@@ -1,0 +1,116 @@
+"""A corpus, tokenised once into memory-mapped files so that memory does not grow with it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.certificate import CorpusSummary
+from riskcert.errors import InputError
+from riskcert.readers.documents import Ids, Source, check_length
+from riskcert.readers.tokenizer import Tokenizer
+
+_CHUNK_TOKENS = 2**19
+_CHUNK_DOCUMENTS = 2**14
+_HASHES_IN_MEMORY = 2**22
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Whole documents, laid end to end. Each ends with the end marker."""
+
+    tokens: Indices
+    lengths: Indices
+
+    @property
+    def starts(self) -> Indices:
+        return np.cumsum(self.lengths) - self.lengths
+
+
+class Corpus:
+    """Document i is `tokens[offsets[i] : offsets[i + 1]]`."""
+
+    def __init__(self, folder: Path, summary: CorpusSummary) -> None:
+        self.summary = summary
+        kind = _token_type(summary.tokenisation.vocabulary)
+        self.tokens: Ids = np.asarray(np.memmap(folder / "tokens", kind, "r"))
+        self.offsets: Indices = np.asarray(np.memmap(folder / "offsets", "<i8", "r"))
+
+    def holding(self, positions: Indices) -> Indices:
+        """The document that each token position lies in."""
+        return np.searchsorted(self.offsets, positions, side="right") - 1
+
+    def lengths(self, documents: Indices) -> Indices:
+        return self.offsets[documents + 1] - self.offsets[documents]
+
+    def chunks(self, chosen: Indices | None = None) -> Iterator[Documents]:
+        """The chosen documents, or all of them, a bounded number of tokens at a time."""
+        count = self.summary.documents if chosen is None else len(chosen)
+        done = 0
+        while done < count:
+            block = np.arange(done, min(count, done + _CHUNK_DOCUMENTS))
+            block = block if chosen is None else chosen[block]
+            lengths = self.lengths(block)
+            taken = max(1, int(np.searchsorted(np.cumsum(lengths), _CHUNK_TOKENS)))
+            block, lengths = block[:taken], lengths[:taken]
+            shifts = np.repeat(self.offsets[block + 1] - np.cumsum(lengths), lengths)
+            yield Documents(self.tokens[shifts + np.arange(len(shifts))].astype(np.int64), lengths)
+            done += taken
+
+
+def store_corpus(
+    source: Source, tokenizer: Tokenizer, documents: Iterable[Ids], folder: Path
+) -> Corpus:
+    """Write the documents' tokens into `folder`, counting and hashing them on the way."""
+    tokenisation = tokenizer.tokenisation
+    kind = _token_type(tokenisation.vocabulary)
+    end = np.array(tokenisation.end, kind).tobytes()
+    digest = hashlib.sha256()
+    count = tokens = 0
+    with (
+        (folder / "tokens").open("wb") as token_file,
+        (folder / "offsets").open("wb") as offset_file,
+        (folder / "hashes").open("wb") as hash_file,
+    ):
+        offset_file.write(bytes(8))
+        for ids in documents:
+            count, tokens = count + 1, tokens + len(ids) + 1
+            check_length(len(ids), f"{source.path}, document {count}")
+            content = ids.astype(kind).tobytes() + end
+            own_digest = hashlib.sha256(content).digest()
+            digest.update(own_digest)
+            token_file.write(content)
+            offset_file.write(tokens.to_bytes(8, "little"))
+            hash_file.write(own_digest[:8])
+    if count == 0:
+        raise InputError(f"{source.path}: the corpus is empty; give at least one document")
+    summary = CorpusSummary(
+        documents=count,
+        tokens=tokens,
+        duplicates=count - _distinct(np.memmap(folder / "hashes", "<u8", "r")),
+        tokenisation=tokenisation,
+        text_field=source.text_field,
+        encoding=source.encoding,
+        digest=digest.hexdigest(),
+    )
+    return Corpus(folder, summary)
+
+
+def _token_type(vocabulary: int) -> str:
+    return "<u2" if vocabulary <= 2**16 else "<u4"
+
+
+def _distinct(hashes: NDArray[np.uint64]) -> int:
+    """Count one residue class at a time, so that only a part is ever in memory."""
+    starts = range(0, len(hashes), _HASHES_IN_MEMORY)
+    total = 0
+    for residue in range(len(starts)):
+        blocks = (hashes[start : start + _HASHES_IN_MEMORY] for start in starts)
+        parts = [np.unique(block[block % len(starts) == residue]) for block in blocks]
+        total += len(np.unique(np.concatenate(parts)))
+    return total

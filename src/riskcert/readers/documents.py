@@ -1,0 +1,212 @@
+"""A corpus as a stream of documents: texts, or arrays of token ids."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.certificate import Tokenisation
+from riskcert.errors import InputError, UnreadableError, quoted
+
+MOST_DOCUMENT_LENGTH = 2**24  # in characters, and in tokens
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
+_PARQUET = (".parquet", ".pq")
+_BLOCK = 2**20
+_PARQUET_ROWS = 2**14
+
+Ids = NDArray[np.integer]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a corpus is, and how to read it."""
+
+    path: Path
+    text_field: str = "text"
+    encoding: str = "utf-8"
+
+    @property
+    def holds_ids(self) -> bool:
+        return self.path.suffix.lower() == ".bin" and not self.path.is_dir()
+
+    def files(self) -> list[Path]:
+        """The file itself, or those under a folder in order of name, less the hidden ones."""
+        if not self.path.is_dir():
+            return [self.path]
+
+        def refuse(error: OSError) -> None:
+            raise UnreadableError.of(error.filename, error)
+
+        found = []
+        for folder, subfolders, names in os.walk(self.path, onerror=refuse):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            found += [Path(folder, name) for name in names if not name.startswith(".")]
+        return sorted(found, key=lambda file: file.parts)
+
+
+def texts(source: Source) -> Iterator[str]:
+    """Each document's text. A blank one is no document."""
+    files = source.files()
+    shards = [file for file in files if file.suffix.lower() in _JSON_LINES + _PARQUET]
+    if 0 < len(shards) < len(files):
+        other = min(set(files) - set(shards))
+        raise InputError(
+            f"{source.path}: {quoted(shards[0].name)} holds many documents and "
+            f"{quoted(other.name)} would be one; keep one kind of file in the folder"
+        )
+    for file in files:
+        try:
+            yield from (text for text in _texts_of(file, source) if text.strip())
+        except OSError as error:
+            raise UnreadableError.of(file, error) from None
+
+
+def token_ids(source: Source, tokenisation: Tokenisation) -> Iterator[Ids]:
+    """Each document of a nanoGPT file, without its separator: little-endian 16-bit ids."""
+    pending = np.empty(0, "<u2")
+    position = 0
+    try:
+        with source.path.open("rb") as file:
+            while block := file.read(2 * _BLOCK):
+                if len(block) % 2:
+                    raise InputError(
+                        f"{source.path}: an odd number of bytes, but a .bin corpus holds 16-bit "
+                        "token ids; write it again"
+                    )
+                ids = np.frombuffer(block, "<u2")
+                _check_ids(source.path, ids, position, tokenisation.vocabulary)
+                position += len(ids)
+                ids = np.concatenate([pending, ids])
+                start = 0
+                for end in np.flatnonzero(ids == tokenisation.end).tolist():
+                    if end > start:
+                        yield ids[start:end]
+                    start = end + 1
+                pending = ids[start:]
+                check_length(len(pending), f"{source.path}, token {position - len(pending) + 1:,}")
+    except OSError as error:
+        raise UnreadableError.of(source.path, error) from None
+    if len(pending):
+        yield pending
+
+
+def check_length(length: int, place: str) -> None:
+    if length > MOST_DOCUMENT_LENGTH:
+        raise InputError(
+            f"{place}: a document is longer than the limit of {MOST_DOCUMENT_LENGTH:,} characters "
+            "or tokens; check what separates the documents"
+        )
+
+
+def _check_ids(path: Path, ids: Ids, position: int, vocabulary: int) -> None:
+    if (outside := np.flatnonzero(ids.astype(np.int32) >= vocabulary)).size:
+        raise InputError(
+            f"{path}, token {position + outside[0] + 1:,}: the id {ids[outside[0]]} is outside "
+            f"the vocabulary of {vocabulary:,}; name the tokenizer that made the file with "
+            "--tokenizer, or give --vocabulary and --end-token"
+        )
+
+
+def _texts_of(file: Path, source: Source) -> Iterator[str]:
+    suffix = file.suffix.lower()
+    if suffix in _PARQUET:
+        yield from _parquet_texts(file, source.text_field)
+    elif suffix in _JSON_LINES:
+        for place, line in _lines(file, source.encoding):
+            if line.strip():
+                yield _json_text(place, line, source.text_field)
+    elif suffix in (".csv", ".tsv", ".bin"):
+        remedy = "name it alone" if suffix == ".bin" else "save its texts as JSON Lines or Parquet"
+        raise InputError(f"{file}: a {suffix} file is not plain text; {remedy}")
+    elif file == source.path:
+        yield from (line.removesuffix("\n") for _, line in _lines(file, source.encoding))
+    else:
+        lines, length = [], 0
+        for place, line in _lines(file, source.encoding):
+            lines.append(line)
+            check_length(length := length + len(line), place)
+        yield "".join(lines).rstrip("\n")
+
+
+def _lines(file: Path, encoding: str) -> Iterator[tuple[str, str]]:
+    """Each line and its place. CRLF and CR become LF; no other character ends a line."""
+    number = 0
+    try:
+        # Bytes that do not decode are kept as surrogates, so that the error can name their line.
+        with file.open(encoding=encoding, errors="surrogateescape") as stream:
+            while line := stream.readline(MOST_DOCUMENT_LENGTH + 1):
+                place = f"{file}, line {(number := number + 1)}"
+                check_length(len(line), place)
+                if "\0" in line or not _is_unicode(line):
+                    raise _not_text(place, encoding)
+                yield place, line.removeprefix("\ufeff")
+    except UnicodeError:
+        raise _not_text(f"{file}, after line {number}", encoding) from None
+    except LookupError:
+        raise InputError(f"--encoding is {quoted(encoding)}; use one such as utf-16") from None
+
+
+def _not_text(place: str, encoding: str) -> InputError:
+    return InputError(
+        f"{place}: not text in the encoding {encoding}; save it as UTF-8, or name its encoding, "
+        "such as --encoding utf-16 or --encoding cp1252"
+    )
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _json_text(place: str, line: str, field: str) -> str:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        reason = getattr(error, "msg", "too large or too deep")
+        raise InputError(f"{place}: not valid JSON ({reason}); put one object on a line") from None
+    if not isinstance(record, dict):
+        raise InputError(f"{place}: not a JSON object; put one object on a line")
+    if field not in record:
+        raise _no_field(place, field, list(record))
+    return _checked_text(place, field, record[field])
+
+
+def _parquet_texts(file: Path, field: str) -> Iterator[str]:
+    import polars as pl  # slow to import
+
+    try:
+        with file.open("rb") as stream:  # given a name, polars would expand globs and fetch URLs
+            frame = pl.scan_parquet(stream)
+            if field not in (names := frame.collect_schema().names()):
+                raise _no_field(str(file), field, names)
+            row = 0
+            while cells := frame.select(field).slice(row, _PARQUET_ROWS).collect()[field].to_list():
+                for cell in cells:
+                    yield _checked_text(f"{file}, row {(row := row + 1)}", field, cell)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        reason = quoted(str(error).partition("\n")[0], most=200)
+        raise InputError(f"{file}: not valid Parquet ({reason}); write it again") from None
+
+
+def _no_field(place: str, field: str, names: list[str]) -> InputError:
+    found = ", ".join(quoted(name) for name in names[:8]) or "none"
+    return InputError(
+        f"{place}: no field {quoted(field)} (it has {found}); name the text with --text-field"
+    )
+
+
+def _checked_text(place: str, field: str, value: object) -> str:
+    if not isinstance(value, str) or not _is_unicode(value):
+        raise InputError(
+            f"{place}: the field {quoted(field)} is {quoted(value, most=40)}, which is not valid "
+            "text; correct it, or name the text with --text-field"
+        )
+    check_length(len(value), place)
+    return value

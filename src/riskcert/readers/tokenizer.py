@@ -1,0 +1,122 @@
+"""Turning a corpus's documents into token ids."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from riskcert.certificate import Tokenisation
+from riskcert.certificate.language import MOST_VOCABULARY
+from riskcert.errors import InputError, quoted
+from riskcert.readers.documents import Ids, Source, texts, token_ids
+
+BYTES = Tokenisation(kind="bytes", vocabulary=257, end=256)
+_GPT2_VOCABULARY = 50257
+_BATCH_CHARACTERS = 2**18
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """`definition` is the content of a Hugging Face tokenizer's `tokenizer.json`."""
+
+    tokenisation: Tokenisation = BYTES
+    definition: bytes | None = None
+
+    def documents(self, source: Source) -> Iterator[Ids]:
+        """Each document's ids, without the end marker."""
+        if source.holds_ids:
+            return token_ids(source, self.tokenisation)
+        if self.tokenisation.kind == "ids":
+            raise InputError(f"{source.path}: this model knows token ids only; give a .bin file")
+        if self.definition is None:
+            return (np.frombuffer(text.encode(), np.uint8) for text in texts(source))
+        return _encoded(self.definition, texts(source))
+
+
+def tokenizer_for(
+    source: Source, name: str | None, vocabulary: int | None, end: int | None
+) -> Tokenizer:
+    """Bytes for text and GPT-2's ids for a .bin file, unless the user says otherwise."""
+    if (vocabulary, end) != (None, None) and (name is not None or not source.holds_ids):
+        raise InputError("--vocabulary and --end-token are for a .bin file without --tokenizer")
+    if name is not None:
+        return Tokenizer() if name == "bytes" else _pretrained(name)
+    if not source.holds_ids:
+        return Tokenizer()
+    vocabulary = _GPT2_VOCABULARY if vocabulary is None else vocabulary
+    end = vocabulary - 1 if end is None else end
+    if not (2 <= vocabulary <= 2**16 and 0 <= end < vocabulary):
+        raise InputError(
+            f"--vocabulary is {vocabulary} and --end-token is {end}; give a vocabulary from 2 to "
+            "65,536, and an end token from 0 to one below it"
+        )
+    return Tokenizer(Tokenisation(kind="ids", vocabulary=vocabulary, end=end))
+
+
+def _pretrained(name: str) -> Tokenizer:
+    import tokenizers
+
+    try:
+        if Path(name).is_file():
+            backend, end = tokenizers.Tokenizer.from_file(name), None
+        else:
+            from transformers import AutoTokenizer
+
+            loaded = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            backend, end = loaded.backend_tokenizer, loaded.eos_token_id
+    except Exception as error:  # these libraries raise every kind, bare Exception included
+        reason = quoted(str(error).partition("\n")[0], most=200)
+        raise InputError(
+            f"the tokenizer {quoted(name)} cannot be loaded ({reason}); give a Hugging Face "
+            "model's name, its folder, or a tokenizer.json"
+        ) from None
+    size = max(backend.get_vocab().values(), default=0) + 1
+    if size >= MOST_VOCABULARY:
+        raise InputError(f"the tokenizer {quoted(name)} is over the limit of 2^20 tokens")
+    end = size if end is None else end
+    definition = backend.to_str().encode()
+    tokenisation = Tokenisation(
+        kind="hugging-face",
+        vocabulary=max(size, end + 1),
+        end=end,
+        name=Path(name).name if Path(name).exists() else name,
+        digest=hashlib.sha256(definition).hexdigest(),
+    )
+    return Tokenizer(tokenisation, definition)
+
+
+def _encoded(definition: bytes, documents: Iterable[str]) -> Iterator[Ids]:
+    import tokenizers
+
+    try:
+        backend = tokenizers.Tokenizer.from_buffer(definition)
+    except ValueError as error:
+        raise InputError(f"tokenizer.json cannot be loaded ({quoted(error)})") from None
+    # Every token is scored, the same each time, and text that spells a special token stays text.
+    backend.no_truncation()
+    backend.no_padding()
+    backend.encode_special_tokens = True
+    if isinstance(backend.model, tokenizers.models.BPE):
+        backend.model.dropout = None
+    for batch in _batches(documents):
+        try:
+            encodings = backend.encode_batch_fast(batch, add_special_tokens=False)
+        except Exception as error:  # raised bare, for text that the vocabulary cannot spell
+            raise InputError(
+                f"the tokenizer cannot encode the corpus ({quoted(error)}); use another, or bytes"
+            ) from None
+        yield from (np.array(encoding.ids, np.int32) for encoding in encodings)
+
+
+def _batches(documents: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    characters = 0
+    for text in documents:
+        batch.append(text)
+        characters += len(text)
+        if characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    yield batch
