@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from riskcert.cli import app
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -82,9 +84,11 @@ def test_links_lead_to_files(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("command", ["demo", "select", "verify", "bound", "plan"])
+@pytest.mark.parametrize("command", [each.callback.__name__ for each in app.registered_commands])
 def test_the_reference_has_every_flag(run, command):
-    reference = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    own_page = ROOT / f"docs/{command}.md"
+    page = own_page if own_page.exists() else ROOT / "docs/commands.md"
+    reference = page.read_text(encoding="utf-8")
     flags = re.findall(r"^  (--[\w-]+)", run(command, "--help").out, re.MULTILINE)
     assert flags
     assert [flag for flag in flags if f"`{flag}" not in reference] == []

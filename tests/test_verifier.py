@@ -94,7 +94,8 @@ def test_a_dropped_ledger_entry_is_refused(certificate, unlisted, data):
     if unlisted:
         for claim in document["claims"]:
             claim["pays"].remove(dropped["name"])
-    assert_refused(document, "needs|does not pay|was chosen" if unlisted else "is missing")
+    unpaid = "needs|does not pay|was chosen|examples, but the evidence has"
+    assert_refused(document, unpaid if unlisted else "is missing")
 
 
 @repeatable(60)

@@ -72,6 +72,12 @@ def _draw(sample, candidates):
     return (Subsample(population=population, compared=candidates, fraction=fraction),)
 
 
+def _shifted_draw(sample, candidates):
+    shifts = (sample.width / 4, sample.width)
+    [draw] = _draw(sample, candidates)
+    return Shifts(values=shifts), draw.model_copy(update={"shift": shifts[1]})
+
+
 # A new theorem joins every contract test with one line here.
 CASES = {
     case.theorem: case
@@ -81,6 +87,7 @@ CASES = {
         Case("gaffke/1"),
         Case("log-mean/1", _shifts),
         Case("hoeffding-subsample/1", _draw, population_factor=2),
+        Case("log-mean-subsample/1", _shifted_draw, population_factor=2),
     ]
 }
 

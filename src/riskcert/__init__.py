@@ -15,6 +15,7 @@ from riskcert.errors import (
     RiskcertError,
     VerificationError,
 )
+from riskcert.language_api import Score, lm, score
 from riskcert.version import __version__
 
 __all__ = [
@@ -26,10 +27,13 @@ __all__ = [
     "RequirementError",
     "RiskcertError",
     "Sample",
+    "Score",
     "Verification",
     "VerificationError",
     "__version__",
+    "lm",
     "load",
+    "score",
     "select",
     "verify",
 ]

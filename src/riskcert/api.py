@@ -103,13 +103,17 @@ def verify(
     data: Any = None,
     *,
     delta: float | None = None,
+    folder: str | os.PathLike[str] | None = None,
+    progress: bool = False,
 ) -> Verification:
     """Prove a certificate's claims again, in interval arithmetic.
 
     Args:
         certificate: A Certificate, or the path of one.
-        data: The table that it was made from, to read again and compare.
+        data: The table or corpus that it was made from, to read again and compare.
         delta: Also refuse a certificate whose failure probability is above this.
+        folder: Where its `model.bin` is, if not beside the certificate's file.
+        progress: Show progress bars while a model is scored again.
 
     Raises:
         VerificationError: The certificate is damaged, edited or unproved. The message says why.
@@ -124,12 +128,17 @@ def verify(
     check_arithmetic(checked)
     if delta is not None and checked.delta > check_delta(delta):
         raise VerificationError(f"it holds at delta {checked.delta}, above the {delta} asked for")
-    if data is None:
-        return Verification(checked, "arithmetic")
-    from riskcert.certify.replay import check_replay
+    if checked.evidence.language is not None:
+        from riskcert.language_api import check_model
 
-    check_replay(checked, data)
-    return Verification(checked, "replay")
+        if folder is None and not isinstance(certificate, Certificate):
+            folder = Path(certificate).parent
+        check_model(checked, checked.evidence.language, folder, data, progress)
+    elif data is not None:
+        from riskcert.certify.replay import check_replay
+
+        check_replay(checked, data)
+    return Verification(checked, "arithmetic" if data is None else "replay")
 
 
 def _check_requirement(certificate: Certificate, target: float) -> None:

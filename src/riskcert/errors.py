@@ -25,6 +25,14 @@ class UnreadableError(InputError):
         return cls(f"{path}: cannot be read ({error.strerror}); check the path")
 
 
+class DivergedError(InputError):
+    """Training blew up, so there is no model worth certifying."""
+
+    @classmethod
+    def at(cls, step: int, sign: str) -> Self:
+        return cls(f"training diverged at step {step + 1:,}: {sign}; use a smaller --learning-rate")
+
+
 class VerificationError(RiskcertError):
     """A certificate is damaged, or does not prove what it claims. The command exits with 1."""
 

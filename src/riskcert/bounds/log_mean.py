@@ -20,6 +20,11 @@ def upper(sample: Sample, cost: float, shift: float) -> float:
     return min(sample.hi, sample.hi - shift * math.expm1(mean_log - cost / sample.size))
 
 
+def open_ended_shifts(width: float) -> tuple[float, ...]:
+    """Shifts that depend on the range alone, so that the bound holds at every sample size."""
+    return tuple(width * 2.0**power for power in range(-9, 11))
+
+
 def default_shifts(examples: int, width: float) -> tuple[float, ...]:
     """Shifts that depend on the sample size and range only.
 

@@ -8,8 +8,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from riskcert.certificate.files import write_atomically
+from riskcert.certificate.language import LanguageEvidence, Level
 from riskcert.certificate.ledger import Ledger
-from riskcert.certificate.record import ExampleCount, Record
+from riskcert.certificate.record import Digest, ExampleCount, Record
 from riskcert.certificate.sample import Sample
 from riskcert.errors import InputError
 
@@ -17,8 +18,7 @@ FORMAT = 1
 MOST_BYTES = 32 * 2**20
 
 Relation = Literal["at_least", "at_most"]
-Metric = Literal["score", "loss"]
-Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Metric = Literal["score", "loss", "bits_per_token", "top_1_error", "top_10_error", "top_100_error"]
 
 
 def sign(relation: Relation) -> int:
@@ -29,7 +29,8 @@ def sign(relation: Relation) -> int:
 class Claim(Record):
     """The true mean `metric` of `subject` is at least, or at most, `bound`.
 
-    `pays` names the ledger entries that the bound accounts for.
+    `pays` names the ledger entries that the bound accounts for. A language model's claim is
+    about documents or tokens, as `level` says, and is vacuous unless it beats `guessing`.
     """
 
     subject: str
@@ -41,12 +42,22 @@ class Claim(Record):
     theorem: str
     vacuous: bool
     pays: tuple[str, ...]
+    level: Level | None = None
+    guessing: float | None = None
 
 
 class Assumption(Record):
     """Something the claims rest on: `checked` on the data, or only `declared` by the issuer."""
 
-    kind: Literal["in-range", "distinct-ids", "independent", "fixed-candidates", "fixed-settings"]
+    kind: Literal[
+        "in-range",
+        "distinct-ids",
+        "independent",
+        "fixed-candidates",
+        "fixed-settings",
+        "random-draw",
+        "arithmetic",
+    ]
     status: Literal["checked", "declared"]
     statement: str
 
@@ -63,10 +74,11 @@ class TableSummary(Record):
 
 
 class Evidence(Record):
-    """One Sample for each claim, in the same order, and the table that they came from."""
+    """One Sample for each claim, in the same order, and the table or corpus behind them."""
 
     samples: tuple[Sample, ...]
     table: TableSummary | None = None
+    language: LanguageEvidence | None = None
 
 
 class Provenance(Record):

@@ -1,11 +1,12 @@
 """The facts that a certificate pays for. Entries say what happened; they carry no price."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, RootModel
 
-from riskcert.certificate.record import Count, ExampleCount, Portion, Record
+from riskcert.certificate.record import Count, Digest, ExampleCount, Portion, Record
 
 
 class Candidates(Record):
@@ -22,6 +23,27 @@ class PriorWeights(Record):
     kind: Literal["prior-weights"] = "prior-weights"
     name: str = "prior-weights"
     weights: dict[str, Portion]
+
+
+class Message(Record):
+    """The subject is the model that a self-delimiting message of `size` bytes decodes to."""
+
+    kind: Literal["message"] = "message"
+    name: str
+    size: ExampleCount
+    digest: Digest
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> Self:
+        return cls(name=name, size=len(content), digest=hashlib.sha256(content).hexdigest())
+
+
+class Length(Record):
+    """The number of examples was not fixed beforehand, and turned out to be `count`."""
+
+    kind: Literal["length"] = "length"
+    name: str = "length"
+    count: ExampleCount
 
 
 class Share(Record):
@@ -44,6 +66,7 @@ class Subsample(Record):
     """The sample was drawn with replacement from `population` examples.
 
     `compared` settings were scored on that draw, which takes `fraction` of the claim's share.
+    For log-mean, `shift` was picked from the claim's shifts before the draw.
     """
 
     kind: Literal["subsample"] = "subsample"
@@ -51,10 +74,12 @@ class Subsample(Record):
     population: ExampleCount
     compared: Count
     fraction: Portion
+    shift: Annotated[float, Field(gt=0)] | None = None
 
 
 Entry = Annotated[
-    Candidates | PriorWeights | Share | Shifts | Subsample, Field(discriminator="kind")
+    Candidates | PriorWeights | Message | Length | Share | Shifts | Subsample,
+    Field(discriminator="kind"),
 ]
 
 

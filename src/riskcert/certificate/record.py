@@ -34,5 +34,6 @@ Portion = Annotated[
     PlainSerializer(str, return_type=str),
     WithJsonSchema({"type": "string", "pattern": _RATIO}),
 ]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Count = Annotated[int, Field(ge=1)]
 ExampleCount = Annotated[int, Field(ge=1, le=MOST_EXAMPLES)]

@@ -51,15 +51,26 @@ class Sample(Record):
         if outside.size:
             raise InputError(f"the loss {outside[0]} is outside the range {lo:g} to {hi:g}")
         values, counts = np.unique(flat, return_counts=True)
-        rounded = len(values) > MOST_DISTINCT_VALUES
+        return cls.of_counts(values, counts, lo, hi, order_free_mean(flat))
+
+    @classmethod
+    def of_counts(
+        cls, values: ArrayLike, counts: ArrayLike, lo: float, hi: float, mean: float | None = None
+    ) -> Self:
+        """From values in rising order, and how often each occurs. Equal values are merged."""
+        distinct, starts = np.unique(np.asarray(values, np.float64) + 0.0, return_index=True)
+        totals = np.add.reduceat(np.asarray(counts, np.int64), starts)
+        if mean is None:
+            mean = float(np.average(distinct, weights=totals))
+        rounded = len(distinct) > MOST_DISTINCT_VALUES
         if rounded:
-            values, counts = _rounded_up(values, counts)
+            distinct, totals = _rounded_up(distinct, totals)
         return cls(
             lo=lo + 0.0,
             hi=hi + 0.0,
-            values=tuple(values.tolist()),
-            counts=tuple(counts.tolist()),
-            mean=order_free_mean(flat),
+            values=tuple(distinct.tolist()),
+            counts=tuple(totals.tolist()),
+            mean=mean,
             rounded=rounded,
         )
 
@@ -75,7 +86,9 @@ class Sample(Record):
 def order_free_mean(values: NDArray[np.float64]) -> float:
     """The mean, the same to the last bit in any order, and never outside the values."""
     ordered = np.sort(values)
-    return float(np.clip(ordered.sum() / ordered.size, ordered[0], ordered[-1])) + 0.0
+    # Each sign is summed outward from 0, so that negating the values negates the mean exactly.
+    total = ordered[ordered > 0].sum() - np.negative(ordered[ordered < 0][::-1]).sum()
+    return float(np.clip(total / ordered.size, ordered[0], ordered[-1])) + 0.0
 
 
 def _rounded_up(

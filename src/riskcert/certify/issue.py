@@ -11,7 +11,9 @@ from riskcert.certificate import (
     Claim,
     Entry,
     Evidence,
+    LanguageEvidence,
     Ledger,
+    Level,
     Metric,
     Provenance,
     Relation,
@@ -22,7 +24,7 @@ from riskcert.certificate import (
 )
 from riskcert.certificate.document import FORMAT
 from riskcert.certify.theorems import upper_bound
-from riskcert.errors import check_delta
+from riskcert.errors import VerificationError, check_delta
 from riskcert.verify.arithmetic import check_arithmetic
 from riskcert.verify.claims import is_proved
 from riskcert.version import __version__
@@ -41,6 +43,8 @@ class Question:
     theorem: str
     sample: Sample
     entries: tuple[Entry, ...]
+    level: Level | None = None
+    guessing: float | None = None
 
 
 def certify(
@@ -49,23 +53,28 @@ def certify(
     assumptions: Sequence[Assumption],
     table: TableSummary | None = None,
     source: str | None = None,
+    language: LanguageEvidence | None = None,
 ) -> Certificate:
     """Answer the questions together at `delta`, and return the result only if it verifies."""
     delta = check_delta(delta)
     ledger: list[Entry] = []
     for question in questions:
         ledger += [entry for entry in question.entries if entry not in ledger]
+    samples = tuple(question.sample for question in questions)
     certificate = Certificate(
         format=FORMAT,
         delta=delta,
         claims=tuple(_answer(question, delta) for question in questions),
         ledger=Ledger(tuple(ledger)),
         assumptions=tuple(assumptions),
-        evidence=Evidence(samples=tuple(question.sample for question in questions), table=table),
+        evidence=Evidence(samples=samples, table=table, language=language),
         provenance=Provenance(version=__version__, source=source),
         digest="0" * 64,
     ).sealed()
-    check_arithmetic(certificate)
+    try:
+        check_arithmetic(certificate)
+    except VerificationError as error:
+        raise VerificationError(f"no certificate was issued, because {error}") from None
     return certificate
 
 
@@ -86,6 +95,7 @@ def _answer(question: Question, delta: float) -> Claim:
 def _claim(question: Question, upper: float) -> Claim:
     sample, direction = question.sample, sign(question.relation)
     populations = [entry.population for entry in question.entries if isinstance(entry, Subsample)]
+    useless = sample.hi if question.guessing is None else direction * question.guessing
     return Claim(
         subject=question.subject,
         metric=question.metric,
@@ -94,6 +104,8 @@ def _claim(question: Question, upper: float) -> Claim:
         observed=direction * sample.mean + 0.0,
         examples=populations[0] if populations else sample.size,
         theorem=question.theorem,
-        vacuous=upper >= sample.hi,
+        vacuous=upper >= useless,
         pays=tuple(entry.name for entry in question.entries),
+        level=question.level,
+        guessing=question.guessing,
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from riskcert.certificate import Candidates, Certificate, PriorWeights, sign
+from riskcert.certificate import Candidates, Certificate, Message, PriorWeights, sign
 from riskcert.certify.theorems import upper_bound
 
 
@@ -21,7 +21,8 @@ class MarginParts:
 def margin_parts(certificate: Certificate, index: int = 0) -> MarginParts:
     claim, sample = certificate.claims[index], certificate.evidence.samples[index]
     entries = certificate.ledger.named(claim.pays)
-    unchosen = [entry for entry in entries if not isinstance(entry, Candidates | PriorWeights)]
+    choices = Candidates | PriorWeights | Message
+    unchosen = [entry for entry in entries if not isinstance(entry, choices)]
     alone = upper_bound(claim.theorem, sample, claim.subject, unchosen, certificate.delta)
     # Both in floats, so that the certified bound's padding is never blamed on choosing.
     chosen = upper_bound(claim.theorem, sample, claim.subject, entries, certificate.delta)

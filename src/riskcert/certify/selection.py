@@ -71,8 +71,6 @@ def certify_selection(
     for relation in relations:
         lo, hi = sorted((sign(relation) * table.lo, sign(relation) * table.hi))
         sample = Sample.of(sign(relation) * table.columns[subject], lo, hi)
-        # Negated values are summed in the opposite order, which can change the mean's last bit.
-        sample = sample.model_copy(update={"mean": sign(relation) * summary.means[subject] + 0.0})
         questions.append(Question(subject, selection.metric, relation, theorem, sample, entries))
     return certify(questions, delta, _assumptions(table, choice), summary, source)
 

@@ -4,8 +4,18 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from riskcert.bounds import gaffke, hoeffding, kl, log_mean, subsample
-from riskcert.certificate import Candidates, Entry, PriorWeights, Sample, Share, Shifts, Subsample
+from riskcert.bounds import gaffke, hoeffding, kl, log_mean, log_mean_subsample, subsample
+from riskcert.certificate import (
+    Candidates,
+    Entry,
+    Length,
+    Message,
+    PriorWeights,
+    Sample,
+    Share,
+    Shifts,
+    Subsample,
+)
 from riskcert.errors import InputError, quoted
 
 
@@ -28,11 +38,13 @@ def upper_bound(
             return gaffke.upper(sample, cost)
         case "log-mean/1" if shifts:
             return min(log_mean.upper(sample, cost, shift) for shift in shifts)
-        case "hoeffding-subsample/1" if draws and draws[0].fraction < 1:
+        case "hoeffding-subsample/1" | "log-mean-subsample/1" if draws and draws[0].fraction < 1:
             draw = draws[0]
             draw_cost = confidence + log_of(draw.compared / draw.fraction)
             rest = cost - log_of(1 - draw.fraction)
-            return subsample.upper(sample, rest, draw.population, draw_cost)
+            if draw.shift is None:
+                return subsample.upper(sample, rest, draw.population, draw_cost)
+            return log_mean_subsample.upper(sample, rest, draw.shift, draw.population, draw_cost)
     raise InputError(f"the theorem {quoted(theorem)} is unknown, or lacks its ledger entry")
 
 
@@ -47,6 +59,10 @@ def _choice_cost(entry: Entry, subject: str) -> float:
             return math.log(entry.count)
         case PriorWeights():
             return -log_of(entry.weights[subject])
+        case Message():
+            return 8 * entry.size * math.log(2)
+        case Length():
+            return math.log(entry.count * (entry.count + 1))
         case Shifts():
             return math.log(len(entry.values))
         case Share() | Subsample():

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from riskcert.cli import bound, demo, plan, select, verify
+from riskcert.cli import bound, demo, lm, plan, score, select, verify
 from riskcert.errors import InputError, RequirementError, VerificationError
 from riskcert.report.words import printable
 from riskcert.version import __version__
@@ -19,7 +19,15 @@ app = typer.Typer(
     rich_markup_mode=None,  # users' text must never be read as markup
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, select.select, verify.verify, bound.bound, plan.plan):
+for command in (
+    demo.demo,
+    select.select,
+    lm.lm,
+    score.score,
+    verify.verify,
+    bound.bound,
+    plan.plan,
+):
     app.command()(command)
 
 

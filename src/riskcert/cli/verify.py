@@ -12,7 +12,7 @@ from riskcert.errors import VerificationError
 
 
 def verify(
-    certificate: Annotated[Path, Argument(help="The certificate's JSON file.")],
+    certificate: Annotated[Path, Argument(help="The certificate, or a run's folder.")],
     data: Annotated[
         Path | None, Option(metavar="PATH", help="Also read this data again, and compare.")
     ] = None,
@@ -23,8 +23,10 @@ def verify(
     seed: options.Seed = 0,
 ) -> None:
     """Prove a certificate's claims again, in interval arithmetic."""
+    if certificate.is_dir():
+        certificate /= "certificate.json"
     try:
-        passed = api.verify(certificate, data, delta=delta)
+        passed = api.verify(certificate, data, delta=delta, progress=True)
     except VerificationError as error:
         if as_json:
             print(json.dumps({"verified": False, "reason": str(error)}, indent=1))
@@ -35,6 +37,9 @@ def verify(
         )
         print(json.dumps({"verified": True, "level": passed.level} | content, indent=1))
     else:
-        from riskcert.report.terminal import describe_verification
+        from riskcert.report import language, terminal
 
-        print(describe_verification(passed.certificate, passed.level))
+        if passed.certificate.evidence.language is None:
+            print(terminal.describe_verification(passed.certificate, passed.level))
+        else:
+            print(language.describe_verification(passed.certificate, passed.level))

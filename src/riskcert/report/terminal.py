@@ -14,7 +14,7 @@ from riskcert.report.words import (
     vacuous,
 )
 
-_LEVELS = {
+LEVELS = {
     "arithmetic": "every bound follows from the evidence in the file.\n"
     "The data was not read. Add --data to compare the evidence with it.",
     "replay": "every bound follows from the evidence in the file,\n"
@@ -35,7 +35,7 @@ def describe_selection(certificate: Certificate) -> str:
             "",
             *_margin(certificate),
             "",
-            *_assumptions(certificate),
+            *assumption_lines(certificate),
         ]
     )
 
@@ -44,7 +44,7 @@ def describe_verification(certificate: Certificate, level: str) -> str:
     claim = certificate.claims[0]
     return "\n".join(
         [
-            f"Verified at level {level}: {_LEVELS[level]}",
+            f"Verified at level {level}: {LEVELS[level]}",
             "",
             _subject_line(certificate),
             f"Paid for   {_choice(certificate, claim)}, on {counted(claim.examples, 'example')}, "
@@ -52,7 +52,7 @@ def describe_verification(certificate: Certificate, level: str) -> str:
             "",
             *_guarantees(certificate),
             "",
-            *_assumptions(certificate),
+            *assumption_lines(certificate),
         ]
     )
 
@@ -133,7 +133,7 @@ def _choice(certificate: Certificate, claim: Claim) -> str:
     return ", ".join(choices)
 
 
-def _assumptions(certificate: Certificate) -> list[str]:
+def assumption_lines(certificate: Certificate) -> list[str]:
     lines = []
     headings = {"checked": "Checked", "declared": "Declared (assumed: no program can check these)"}
     for status, heading in headings.items():

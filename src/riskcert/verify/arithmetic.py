@@ -1,12 +1,9 @@
 """Verifying a certificate from the file alone."""
 
-from riskcert.certificate import Certificate, Claim, Sample, Share
+from riskcert.certificate import Certificate, Claim, Sample, Share, Subsample
 from riskcert.errors import VerificationError, quoted
-from riskcert.verify import evidence
+from riskcert.verify import evidence, language
 from riskcert.verify.claims import is_proved, only
-
-# No program can check these, so a certificate may neither drop them nor call them checked.
-_ALWAYS_DECLARED = ("independent", "fixed-candidates", "fixed-settings")
 
 
 def check_arithmetic(certificate: Certificate) -> None:
@@ -30,7 +27,10 @@ def check_arithmetic(certificate: Certificate) -> None:
 
 def _check_claim(certificate: Certificate, claim: Claim, sample: Sample) -> None:
     entries = certificate.ledger.named(claim.pays)
-    evidence.check_sample(claim, sample, entries)
+    corpus = certificate.evidence.language
+    language.check_claim(claim, sample, entries, corpus)
+    slack = language.mean_slack(claim, sample, entries, corpus)
+    evidence.check_sample(claim, sample, entries, slack)
     if certificate.evidence.table is not None:
         evidence.check_table(claim, sample, entries, certificate.evidence.table)
     if not is_proved(claim, sample, entries, certificate.delta):
@@ -54,6 +54,12 @@ def _check_references(certificate: Certificate) -> None:
 
 
 def _check_assumptions(certificate: Certificate) -> None:
-    for kind in _ALWAYS_DECLARED:
+    # No program can check these, so a certificate may neither drop them nor call them checked.
+    needed = ["fixed-candidates", "fixed-settings"]
+    if any(claim.level != "token" for claim in certificate.claims):
+        needed.append("independent")
+    if certificate.evidence.language and any(isinstance(e, Subsample) for e in certificate.ledger):
+        needed.append("random-draw")
+    for kind in needed:
         if [each.status for each in certificate.assumptions if each.kind == kind] != ["declared"]:
             raise VerificationError(f"the assumption {kind!r} must be listed once, as declared")

@@ -10,6 +10,8 @@ from riskcert.certificate import (
     Candidates,
     Claim,
     Entry,
+    Length,
+    Message,
     PriorWeights,
     Sample,
     Share,
@@ -18,7 +20,7 @@ from riskcert.certificate import (
     sign,
 )
 from riskcert.errors import VerificationError, quoted
-from riskcert.verify import gaffke, inequalities
+from riskcert.verify import gaffke, inequalities, log_mean_subsample
 
 PRECISION = 192  # bits
 
@@ -29,8 +31,17 @@ _OWN_ENTRIES: dict[str, set[str]] = {
     "gaffke/1": set(),
     "log-mean/1": {"shifts"},
     "hoeffding-subsample/1": {"subsample"},
+    "log-mean-subsample/1": {"shifts", "subsample"},
 }
-_CHOICES = {"candidates", "prior-weights"}
+# What a theorem needs besides to hold for dependent tokens, whose number was not fixed. The
+# others need independent examples.
+_TOKEN_ENTRIES: dict[str, set[str]] = {
+    "hoeffding/1": {"length"},
+    "hoeffding-subsample/1": {"length"},
+    "log-mean/1": set(),
+    "log-mean-subsample/1": set(),
+}
+_CHOICES = {"candidates", "prior-weights", "message"}
 
 Kind = TypeVar("Kind")
 
@@ -58,11 +69,15 @@ def is_proved(claim: Claim, sample: Sample, entries: Sequence[Entry], delta: flo
             case "log-mean/1":
                 shifts = only(Shifts, entries).values
                 return any(inequalities.log_mean(sample, bound, cost, shift) for shift in shifts)
-            case "hoeffding-subsample/1":
+            case "hoeffding-subsample/1" | "log-mean-subsample/1":
                 draw = only(Subsample, entries)
                 draw_cost = confidence + _log(draw.compared / draw.fraction)
                 rest = cost - _log(1 - draw.fraction)
-                return inequalities.subsample(sample, bound, rest, draw.population, draw_cost)
+                if draw.shift is None:
+                    return inequalities.subsample(sample, bound, rest, draw.population, draw_cost)
+                return log_mean_subsample.proves(
+                    sample, bound, rest, draw.shift, draw.population, draw_cost
+                )
         return False
 
 
@@ -81,11 +96,21 @@ def _check_kinds(claim: Claim, entries: Sequence[Entry]) -> None:
     kinds: set[str] = {entry.kind for entry in entries}
     if not kinds & _CHOICES:
         raise VerificationError("no ledger entry says how its subject was chosen")
-    mismatched = (kinds - _CHOICES) ^ (_OWN_ENTRIES[claim.theorem] | {"share"})
-    if mismatched:
+    needed = _OWN_ENTRIES[claim.theorem] | {"share"}
+    if claim.level == "token":
+        if claim.theorem not in _TOKEN_ENTRIES:
+            raise VerificationError(f"{claim.theorem} does not hold for dependent tokens")
+        needed |= _TOKEN_ENTRIES[claim.theorem]
+    if mismatched := (kinds - _CHOICES) ^ needed:
         kind = min(mismatched)
         verdict = "cannot use" if kind in kinds else "needs"
         raise VerificationError(f"{claim.theorem} {verdict} a ledger entry of kind {kind!r}")
+    if "length" in kinds and only(Length, entries).count != claim.examples:
+        raise VerificationError("its length entry differs from its number of examples")
+    if "subsample" in kinds:
+        allowed = only(Shifts, entries).values if "shifts" in kinds else (None,)
+        if only(Subsample, entries).shift not in allowed:
+            raise VerificationError("its subsample's shift is not one that it pays for")
 
 
 def _choice_cost(entry: Entry, subject: str) -> arb:
@@ -93,6 +118,10 @@ def _choice_cost(entry: Entry, subject: str) -> arb:
     match entry:
         case Candidates():
             return arb(entry.count).log()
+        case Message():  # Kraft's inequality: no message is a prefix of another
+            return arb(256).log() * entry.size
+        case Length():
+            return (arb(entry.count) * (entry.count + 1)).log()
         case Shifts():
             return arb(len(entry.values)).log()
         case PriorWeights():

@@ -1,0 +1,72 @@
+"""What a certificate records about a language model and its corpus."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from riskcert.certificate.record import Count, Digest, ExampleCount, Portion, Record
+
+MOST_VOCABULARY = 2**20
+TOP_K = {"top_1_error": 1, "top_10_error": 10, "top_100_error": 100}
+
+Level = Literal["document", "token"]
+Vocabulary = Annotated[int, Field(ge=2, le=MOST_VOCABULARY)]
+
+
+class Smoothing(Record):
+    """The model is mixed with uniform guessing, which gets the weight `alpha`.
+
+    Mixing per token gives each token that share. Mixing per document gives it to the whole text.
+    Either way, a document's loss is at most log2(V / alpha) bits a token.
+    """
+
+    per: Level
+    alpha: Portion
+
+    @model_validator(mode="after")
+    def _is_a_mixture(self) -> Self:
+        if self.alpha == 1 or self.alpha.denominator > 2**32:
+            raise ValueError("alpha must be below 1, with a denominator of at most 2^32")
+        return self
+
+
+class Tokenisation(Record):
+    """How text became tokens. `digest` pins the `tokenizer.json` of a Hugging Face tokenizer."""
+
+    kind: Literal["bytes", "hugging-face", "ids"]
+    vocabulary: Vocabulary
+    end: Annotated[int, Field(ge=0, lt=MOST_VOCABULARY)]
+    name: str | None = None
+    digest: Digest | None = None
+
+
+class CorpusSummary(Record):
+    """The corpus as it was read. `tokens` includes one end marker for each document."""
+
+    documents: ExampleCount
+    tokens: ExampleCount
+    duplicates: Annotated[int, Field(ge=0)]
+    tokenisation: Tokenisation
+    text_field: str
+    encoding: str
+    digest: Digest
+
+
+class ModelSummary(Record):
+    """What a message decodes to. `content` is the message in hex, where it has no file."""
+
+    description: str
+    parameters: Count
+    smoothing: Smoothing
+    content: Annotated[str, Field(pattern="^([0-9a-f]{2})+$")] | None = None
+
+
+class LanguageEvidence(Record):
+    """The corpus, and each claim's subject by name.
+
+    Every sample allows for an error of `tolerance` in each computed loss and logit.
+    """
+
+    corpus: CorpusSummary
+    models: dict[str, ModelSummary]
+    tolerance: Annotated[float, Field(ge=1e-6, le=0.01)]

@@ -1,0 +1,219 @@
+"""Choosing a model's smoothing, scoring it, and posing its claims."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, Protocol
+
+from riskcert.bounds import hoeffding, log_mean
+from riskcert.bounds.common import Floats
+from riskcert.bounds.subsample import draw_fraction
+from riskcert.certificate import (
+    Entry,
+    Length,
+    Level,
+    Message,
+    Metric,
+    Sample,
+    Share,
+    Shifts,
+    Smoothing,
+    Subsample,
+)
+from riskcert.certificate.language import TOP_K
+from riskcert.certify.issue import Question
+from riskcert.certify.language.draws import certifying_draw, draw, examples_in
+from riskcert.certify.language.measuring import TOLERANCE, Quantity, Tally, measure, tokens_in
+from riskcert.certify.progress import Progress
+from riskcert.certify.theorems import upper_bound
+from riskcert.readers.corpus import Corpus, Documents, Indices
+
+Margin = Literal["log-mean", "hoeffding"]
+
+_PILOT_TOKENS = 2**18
+# The message makes the cost large already, so log-mean's draw can have most of the share.
+_DRAW_FRACTION = Fraction(9, 10)
+
+
+class Coded(Protocol):
+    """A model that was decoded from a message."""
+
+    def score(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]: ...
+
+    def message(self, smoothing: Smoothing) -> bytes: ...
+
+    def digest(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model, the smoothings open to it, and its claims. The first claim picks the smoothing."""
+
+    name: str
+    model: Coded
+    smoothings: Sequence[Smoothing]
+    claims: Sequence[tuple[Metric, Margin]]
+    # As in the paper: pick the smoothing on the subsample that certifies, and pay for the list.
+    compares_on_draw: bool = False
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`subsample` is the number of documents to draw, or None to score them all."""
+
+    corpus: Corpus
+    level: Level
+    subsample: int | None
+    delta: float
+    share: Share
+
+
+def metrics_for(vocabulary: int) -> list[Metric]:
+    """Bits, then each top-k error that this vocabulary leaves room for."""
+    errors: list[Metric] = ["top_1_error", "top_10_error", "top_100_error"]
+    return ["bits_per_token", *(each for each in errors if TOP_K[each] < vocabulary)]
+
+
+def pose(
+    subject: Subject, setting: Setting, progress: Progress
+) -> tuple[Smoothing, list[Question]]:
+    """The subject's smoothing, and a question for each of its claims."""
+    corpus, level = setting.corpus, setting.level
+    if setting.subsample is None:
+        chosen = None
+    else:
+        chosen = certifying_draw(corpus, level, setting.subsample, subject.model.digest())
+
+    def scored(title: str, documents: Indices | None, of: list[Quantity]) -> dict[Quantity, Tally]:
+        with progress(f"{title} ({subject.name})", tokens_in(corpus, documents), 0) as advance:
+            return measure(subject.model.score, corpus, documents, of, TOLERANCE, advance)
+
+    wanted = [
+        Quantity(metric, smoothing, level)
+        for smoothing in subject.smoothings
+        for metric, _ in subject.claims
+    ]
+    pilot = _Pilot(subject, setting, scored("Pilot", _pilot_draw(setting), wanted))
+    compared = list(subject.smoothings)
+    if chosen is None or not subject.compares_on_draw:
+        compared = [min(compared, key=pilot.forecast)]
+    plans = {smoothing: list(pilot.plans(smoothing, len(compared))) for smoothing in compared}
+    tallies = scored("Scoring", chosen, [plan.quantity for each in plans.values() for plan in each])
+
+    def question(plan: _Plan) -> Question:
+        sample, quantity = tallies[plan.quantity].sample(), plan.quantity
+        guessing = quantity.guessing(corpus.summary.tokenisation.vocabulary)
+        return Question(
+            subject.name,
+            quantity.metric,
+            "at_most",
+            plan.theorem,
+            sample,
+            plan.entries,
+            level,
+            guessing,
+        )
+
+    def headline(smoothing: Smoothing) -> float:
+        first = question(plans[smoothing][0])
+        return upper_bound(first.theorem, first.sample, first.subject, first.entries, setting.delta)
+
+    best = min(compared, key=headline)
+    return best, [question(plan) for plan in plans[best]]
+
+
+def quantity_of(
+    metric: Metric, smoothing: Smoothing, level: Level, subsample: Subsample | None
+) -> Quantity:
+    """What the sample of such a claim holds."""
+    if subsample is None:
+        return Quantity(metric, smoothing, level)
+    return Quantity(metric, smoothing, "document", subsample.shift if level == "token" else None)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    quantity: Quantity
+    theorem: str
+    entries: tuple[Entry, ...]
+
+
+@dataclass(frozen=True)
+class _Pilot:
+    """A small draw of its own, on which choices are made. It certifies nothing."""
+
+    subject: Subject
+    setting: Setting
+    tallies: dict[Quantity, Tally]
+
+    @property
+    def examples(self) -> int:
+        return examples_in(self.setting.corpus.summary, self.setting.level)
+
+    def forecast(self, smoothing: Smoothing) -> float:
+        """The first claim's bound, if the whole corpus is like the pilot."""
+        metric, margin = self.subject.claims[0]
+        sample = self._sample(metric, smoothing)
+        if margin == "hoeffding":
+            return hoeffding.upper(sample, self._cost(sample))
+        return log_mean.upper(sample, self._cost(sample), self._best_shift(sample))
+
+    def plans(self, smoothing: Smoothing, compared: int) -> Iterator[_Plan]:
+        setting = self.setting
+        for metric, margin in self.subject.claims:
+            sample = self._sample(metric, smoothing)
+            entries = self._entries(metric, margin, smoothing, sample)
+            theorem, drawn = f"{margin}/1", None
+            if setting.subsample is not None:
+                theorem = f"{margin}-subsample/1"
+                drawn = Subsample(
+                    name=f"draw for {self.subject.name}, {metric}, {margin}",
+                    population=self.examples,
+                    compared=compared,
+                    fraction=draw_fraction(self.examples, setting.subsample),
+                )
+                if margin == "log-mean":
+                    shift = self._best_shift(sample)
+                    drawn = drawn.model_copy(update={"shift": shift, "fraction": _DRAW_FRACTION})
+                entries.append(drawn)
+            quantity = quantity_of(metric, smoothing, setting.level, drawn)
+            yield _Plan(quantity, theorem, tuple(entries))
+
+    def _sample(self, metric: Metric, smoothing: Smoothing) -> Sample:
+        return self.tallies[Quantity(metric, smoothing, self.setting.level)].sample()
+
+    def _entries(
+        self, metric: Metric, margin: Margin, smoothing: Smoothing, sample: Sample
+    ) -> list[Entry]:
+        name = self.subject.name
+        entries: list[Entry] = [
+            Message.of(name, self.subject.model.message(smoothing)),
+            self.setting.share,
+        ]
+        if margin == "log-mean":
+            # The range follows from the message, so the list is fixed for each model.
+            purpose = "errors" if metric in TOP_K else f"{name}'s bits"
+            shifts = log_mean.open_ended_shifts(sample.width)
+            entries.append(Shifts(name=f"shifts for {purpose}", values=shifts))
+        elif self.setting.level == "token":
+            entries.append(Length(count=self.examples))
+        return entries
+
+    def _best_shift(self, sample: Sample) -> float:
+        shifts = log_mean.open_ended_shifts(sample.width)
+        return min(shifts, key=lambda shift: log_mean.upper(sample, self._cost(sample), shift))
+
+    def _cost(self, sample: Sample) -> float:
+        """A pilot that is a fraction of the corpus bears that fraction of the cost."""
+        nats = 8 * len(self.subject.model.message(self.subject.smoothings[0])) * math.log(2)
+        return (nats - math.log(self.setting.delta)) * sample.size / self.examples
+
+
+def _pilot_draw(setting: Setting) -> Indices | None:
+    """All of a small corpus. Otherwise a uniform draw, whose tokens are like the corpus's."""
+    summary = setting.corpus.summary
+    count = max(16, _PILOT_TOKENS * summary.documents // summary.tokens)
+    if setting.subsample is not None:
+        count = min(count, max(1, setting.subsample // 4))
+    return None if count >= summary.documents else draw(setting.corpus, "document", count, "pilot")

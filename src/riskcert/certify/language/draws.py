@@ -1,0 +1,22 @@
+"""Drawing documents, with replacement."""
+
+from riskcert.certificate import CorpusSummary, Level
+from riskcert.codec import generator
+from riskcert.readers.corpus import Corpus, Indices
+
+MOST_DRAWS = 10**7
+
+
+def examples_in(corpus: CorpusSummary, level: Level) -> int:
+    return corpus.documents if level == "document" else corpus.tokens
+
+
+def draw(corpus: Corpus, level: Level, count: int, key: str) -> Indices:
+    """Uniformly for claims about documents; in proportion to their tokens for those on tokens."""
+    drawn = generator.integers(key, count, examples_in(corpus.summary, level))
+    return drawn if level == "document" else corpus.holding(drawn)
+
+
+def certifying_draw(corpus: Corpus, level: Level, count: int, weights_digest: str) -> Indices:
+    """The subsample that certifies. It is a hash of the weights, so it cannot come before them."""
+    return draw(corpus, level, count, f"subsample/{corpus.summary.digest}/{weights_digest}")

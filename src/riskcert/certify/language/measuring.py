@@ -1,0 +1,123 @@
+"""Scoring documents, and keeping only a histogram of each quantity."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Protocol
+
+import numpy as np
+
+from riskcert.bounds.common import Floats
+from riskcert.bounds.smoothing import loss_range, mixed_bits
+from riskcert.certificate import Level, Metric, Sample, Smoothing
+from riskcert.certificate.language import TOP_K
+from riskcert.certify.progress import Advance
+from riskcert.readers.corpus import Corpus, Documents, Indices
+
+# How far a computed loss, in bits, or the gap between two logits may be from the exact one.
+TOLERANCE = 5e-4
+_CELLS = 2**18
+_ANY_SMOOTHING = Smoothing(per="token", alpha=Fraction(1, 2))
+
+
+class Scorer(Protocol):
+    def __call__(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]:
+        """Each token's unsmoothed bits, and its rank with near ties counted against it."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A value for each token, or each document's mean.
+
+    With a `shift`, that mean is the loss whose logarithm ln(shift + hi - loss) is the mean of
+    its tokens' logarithms.
+    """
+
+    metric: Metric
+    smoothing: Smoothing
+    per: Level
+    shift: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.metric in TOP_K:  # smoothing keeps the ranks, so one tally serves them all
+            object.__setattr__(self, "smoothing", _ANY_SMOOTHING)
+
+    def range(self, vocabulary: int) -> tuple[float, float]:
+        return (0.0, 1.0) if self.metric in TOP_K else loss_range(self.smoothing, vocabulary)
+
+    def guessing(self, vocabulary: int) -> float:
+        if self.metric in TOP_K:
+            return 1 - TOP_K[self.metric] / vocabulary
+        return math.log2(vocabulary)
+
+
+class Tally:
+    """A quantity's mean, and its values rounded up to a fine grid after adding the tolerance."""
+
+    def __init__(self, quantity: Quantity, vocabulary: int, tolerance: float) -> None:
+        self._quantity, self._vocabulary, self._tolerance = quantity, vocabulary, tolerance
+        self.lo, self.hi = quantity.range(vocabulary)
+        self.grid = np.linspace(self.lo, self.hi, _CELLS + 1)
+        self.counts = np.zeros(_CELLS + 1, np.int64)
+        self._total = 0.0
+
+    def add(self, documents: Documents, bits: Floats, ranks: Indices) -> None:
+        quantity = self._quantity
+
+        def sums(values: Floats) -> Floats:
+            return np.add.reduceat(values, documents.starts)
+
+        alpha = float(quantity.smoothing.alpha)
+        per_token = quantity.smoothing.per == "token"
+        if quantity.metric in TOP_K:
+            losses = padded = (ranks > TOP_K[quantity.metric]).astype(np.float64)
+        else:
+            if per_token:
+                losses = mixed_bits(bits, 1, alpha, self._vocabulary)
+            else:
+                losses = mixed_bits(sums(bits), documents.lengths, alpha, self._vocabulary)
+            losses = np.clip(losses, self.lo, self.hi)
+            padded = np.minimum(losses + self._tolerance, self.hi)
+        if per_token and quantity.per == "document":
+            losses = sums(losses) / documents.lengths
+            if quantity.shift is None:
+                padded = sums(padded) / documents.lengths
+            else:
+                logs = sums(np.log1p((self.hi - padded) / quantity.shift)) / documents.lengths
+                padded = self.hi - quantity.shift * np.expm1(logs) + 1e-9  # for their rounding
+        self._total += float(losses.sum())
+        cells = np.clip((padded - self.lo) / (self.hi - self.lo) * _CELLS, 0, _CELLS).astype(int)
+        cells += self.grid[cells] < np.minimum(padded, self.hi)
+        self.counts += np.bincount(cells, minlength=_CELLS + 1)
+
+    @property
+    def mean(self) -> float:
+        return self._total / int(self.counts.sum())
+
+    def sample(self) -> Sample:
+        used = np.flatnonzero(self.counts)
+        return Sample.of_counts(self.grid[used], self.counts[used], self.lo, self.hi, self.mean)
+
+
+def measure(
+    scorer: Scorer,
+    corpus: Corpus,
+    chosen: Indices | None,
+    quantities: Sequence[Quantity],
+    tolerance: float,
+    advance: Advance,
+) -> dict[Quantity, Tally]:
+    """Score the chosen documents, or all, once. `advance` hears how many tokens are done."""
+    vocabulary = corpus.summary.tokenisation.vocabulary
+    tallies = {quantity: Tally(quantity, vocabulary, tolerance) for quantity in quantities}
+    for documents in corpus.chunks(chosen):
+        bits, ranks = scorer(documents, tolerance)
+        for tally in tallies.values():
+            tally.add(documents, bits, ranks)
+        advance(len(bits))
+    return tallies
+
+
+def tokens_in(corpus: Corpus, chosen: Indices | None) -> int:
+    return corpus.summary.tokens if chosen is None else int(corpus.lengths(chosen).sum())

@@ -1,0 +1,86 @@
+"""Scoring a certificate's corpus again, and comparing."""
+
+import numpy as np
+
+from riskcert.certificate import (
+    Certificate,
+    CorpusSummary,
+    LanguageEvidence,
+    Level,
+    Sample,
+    Subsample,
+)
+from riskcert.certificate.language import TOP_K
+from riskcert.certify.language.claims import Coded, quantity_of
+from riskcert.certify.language.draws import MOST_DRAWS, certifying_draw
+from riskcert.certify.language.measuring import Quantity, Tally, measure, tokens_in
+from riskcert.certify.progress import Progress
+from riskcert.errors import VerificationError
+from riskcert.readers.corpus import Corpus
+
+_ERROR_AGREEMENT = 0.01  # near ties move an error rate; only `observed` depends on this
+
+
+def check_corpus(recorded: CorpusSummary, found: CorpusSummary) -> None:
+    for name in ("documents", "tokens", "duplicates"):
+        if (count := getattr(found, name)) != (expected := getattr(recorded, name)):
+            raise VerificationError(
+                f"the data is not the certified corpus: it has {count:,} {name}, not {expected:,}"
+            )
+    if found.digest != recorded.digest:
+        raise VerificationError(
+            "the data is not the certified corpus: its documents, or their order, differ"
+        )
+
+
+def check_scores(
+    certificate: Certificate,
+    evidence: LanguageEvidence,
+    name: str,
+    model: Coded,
+    corpus: Corpus,
+    progress: Progress,
+) -> None:
+    """Raise VerificationError unless the samples of `name` are no better than its real scores."""
+    # Claims on the same documents share one pass over them.
+    passes: dict[tuple[Level, int] | None, list[tuple[int, Quantity]]] = {}
+    samples = certificate.evidence.samples
+    for index, claim in enumerate(certificate.claims):
+        if claim.subject == name and claim.level is not None:
+            entries = certificate.ledger.named(claim.pays)
+            drawn = next((entry for entry in entries if isinstance(entry, Subsample)), None)
+            quantity = quantity_of(
+                claim.metric, evidence.models[name].smoothing, claim.level, drawn
+            )
+            key = None if drawn is None else (claim.level, samples[index].size)
+            passes.setdefault(key, []).append((index, quantity))
+    for key, members in passes.items():
+        chosen = None
+        if key is not None:
+            if key[1] > MOST_DRAWS:
+                raise VerificationError(f"its subsample is over the limit of {MOST_DRAWS:,}")
+            chosen = certifying_draw(corpus, key[0], key[1], model.digest())
+        quantities = [quantity for _, quantity in members]
+        # Half of the tolerance covers this machine's error, and half its gap to the issuer's.
+        with progress(f"Scoring ({name})", tokens_in(corpus, chosen), 0) as advance:
+            half = evidence.tolerance / 2
+            tallies = measure(model.score, corpus, chosen, quantities, half, advance)
+        for index, quantity in members:
+            tally, sample = tallies[quantity], samples[index]
+            agreement = _ERROR_AGREEMENT if quantity.metric in TOP_K else evidence.tolerance
+            if not (abs(tally.mean - sample.mean) <= agreement and _is_within(tally, sample)):
+                raise VerificationError(
+                    f"claim {index + 1}: scoring again gives other losses than the evidence "
+                    f"(mean {tally.mean}, against {sample.mean})"
+                )
+
+
+def _is_within(tally: Tally, sample: Sample) -> bool:
+    """Whether the k-th smallest loss is at most the sample's k-th smallest, for every k.
+
+    Every bound grows with each loss, so the sample's bound then covers these losses too.
+    """
+    # Machines may round a grid point differently, by far less than the tolerance added.
+    cells = np.searchsorted(tally.grid, np.array(sample.values) + 1e-12, side="right")
+    at_most = np.concatenate([[0], np.cumsum(tally.counts)])
+    return at_most[-1] == sample.size and bool(np.all(at_most[cells] >= np.cumsum(sample.counts)))

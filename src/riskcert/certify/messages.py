@@ -1,0 +1,29 @@
+"""Finding the messages that a certificate pays for."""
+
+from pathlib import Path
+
+from riskcert.certificate import Certificate, Message
+from riskcert.certificate.files import read_limited
+from riskcert.errors import InputError, VerificationError
+from riskcert.verify.claims import only
+from riskcert.verify.language import check_message
+
+CERTIFICATE_FILE = "certificate.json"
+MODEL_FILE = "model.bin"
+MOST_MESSAGE_BYTES = 2**30
+
+
+def message_of(certificate: Certificate, name: str, folder: Path) -> bytes:
+    """The message in the certificate, or else in `folder`, checked against the ledger."""
+    language = certificate.evidence.language
+    content = None if language is None else language.models[name].content
+    if content is not None:
+        return bytes.fromhex(content)  # the arithmetic level has checked it
+    try:
+        message = read_limited(folder / MODEL_FILE, MOST_MESSAGE_BYTES)
+        check_message(message, only(Message, certificate.ledger.named([name])))
+    except InputError as error:
+        raise VerificationError(f"the model must lie beside the certificate: {error}") from None
+    except VerificationError as error:
+        raise VerificationError(f"{MODEL_FILE} is not the certified model: {error}") from None
+    return message

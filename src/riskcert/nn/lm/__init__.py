@@ -1,0 +1,1 @@
+"""Language models that fit in a short message."""

@@ -1,0 +1,52 @@
+"""What every kind of language model provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor
+
+from riskcert.codec.matrices import Grid, Levels
+from riskcert.codec.stream import Reader, Writer
+from riskcert.nn.lm.windows import Batch
+
+# Each target's loss in nats and, given a tolerance, its rank with near ties counted against it.
+Predictor = Callable[[Sequence[Tensor], Batch, float | None], tuple[Tensor, Tensor | None]]
+
+
+@dataclass(frozen=True)
+class Architecture(ABC):
+    """Everything about a model but its coded matrices. A message states all of it."""
+
+    vocabulary: int
+    window: int
+    matrix_kind: ClassVar[type[Grid] | type[Levels]]
+
+    @abstractmethod
+    def write(self, writer: Writer) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def read(cls, reader: Reader, vocabulary: int) -> Self: ...
+
+    @abstractmethod
+    def shapes(self) -> list[tuple[int, int]]:
+        """Of the coded matrices, in the message's order."""
+
+    @abstractmethod
+    def predictor(self, dtype: torch.dtype) -> Predictor:
+        """A function of the coded matrices, holding whatever it can work out without them."""
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def parameters(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int:
+        """The logits that it computes for each token."""

@@ -1,0 +1,96 @@
+"""Using a finished run: replaying its certificate, and scoring other text."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from riskcert.certificate import Certificate, LanguageEvidence, Message
+from riskcert.certificate.files import read_limited
+from riskcert.certify.language.claims import metrics_for
+from riskcert.certify.language.measuring import Quantity, measure
+from riskcert.certify.language.replay import check_corpus, check_scores
+from riskcert.certify.messages import message_of
+from riskcert.certify.progress import Progress
+from riskcert.codec.stream import MessageError
+from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
+from riskcert.nn.lm.model import LanguageModel, decode
+from riskcert.nn.lm.run import TOKENIZER, read_corpus
+from riskcert.readers.corpus import Corpus
+from riskcert.readers.documents import Source
+from riskcert.readers.tokenizer import BYTES, Tokenizer
+
+_MOST_TOKENIZER_BYTES = 2**28
+
+
+def check_replay(
+    certificate: Certificate,
+    evidence: LanguageEvidence,
+    folder: Path,
+    source: Source,
+    progress: Progress,
+) -> None:
+    """Decode every message, score the corpus again, and compare."""
+    names = [entry.name for entry in certificate.ledger if isinstance(entry, Message)]
+    models = {name: _model(certificate, evidence, name, folder) for name in names}
+    try:
+        with _corpus(evidence, folder, source, progress) as corpus:
+            check_corpus(evidence.corpus, corpus.summary)
+            for name, model in models.items():
+                check_scores(certificate, evidence, name, model, corpus, progress)
+    except UnreadableError:
+        raise
+    except InputError as error:
+        raise VerificationError(f"the data cannot be scored as certified: {error}") from None
+
+
+def score(
+    certificate: Certificate,
+    evidence: LanguageEvidence,
+    folder: Path,
+    source: Source,
+    progress: Progress,
+) -> tuple[dict[str, float], int, int]:
+    """The headline model's mean of each metric, and the documents and tokens that were scored."""
+    headline = certificate.claims[0]
+    model = _model(certificate, evidence, headline.subject, folder)
+    smoothing, level = evidence.models[headline.subject].smoothing, headline.level or "document"
+    metrics = metrics_for(model.architecture.vocabulary)
+    quantities = [Quantity(metric, smoothing, level) for metric in metrics]
+    with _corpus(evidence, folder, source, progress) as corpus:
+        summary = corpus.summary
+        with progress("Scoring", summary.tokens, 0) as advance:
+            tallies = measure(model.score, corpus, None, quantities, evidence.tolerance, advance)
+    means: dict[str, float] = {each.metric: tally.mean for each, tally in tallies.items()}
+    return means, summary.documents, summary.tokens
+
+
+def _model(
+    certificate: Certificate, evidence: LanguageEvidence, name: str, folder: Path
+) -> LanguageModel:
+    try:
+        model, smoothing = decode(message_of(certificate, name, folder))
+    except MessageError as error:
+        raise VerificationError(f"the message of {quoted(name)} does not decode: {error}") from None
+    recorded = evidence.models[name]
+    same_vocabulary = model.architecture.vocabulary == evidence.corpus.tokenisation.vocabulary
+    parts = (smoothing, model.architecture.parameters)
+    if not same_vocabulary or parts != (recorded.smoothing, recorded.parameters):
+        raise VerificationError(f"the message of {quoted(name)} is not the model in the evidence")
+    return model
+
+
+@contextmanager
+def _corpus(
+    evidence: LanguageEvidence, folder: Path, source: Source, progress: Progress
+) -> Iterator[Corpus]:
+    tokenisation, definition = evidence.corpus.tokenisation, None
+    if tokenisation.kind == "hugging-face" and not source.holds_ids:
+        definition = read_limited(folder / TOKENIZER, _MOST_TOKENIZER_BYTES)
+        if hashlib.sha256(definition).hexdigest() != tokenisation.digest:
+            raise VerificationError(f"{folder / TOKENIZER} is not the certified tokenizer")
+    if tokenisation.kind == "bytes" and tokenisation != BYTES:
+        raise VerificationError("bytes have a vocabulary of 257, with 256 as the end marker")
+    with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as work:
+        yield read_corpus(source, Tokenizer(tokenisation, definition), Path(work), progress)

@@ -1,0 +1,116 @@
+"""A language model and its message."""
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cache, cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from riskcert.bounds.common import Floats
+from riskcert.certificate import ModelSummary, Smoothing
+from riskcert.certificate.language import MOST_VOCABULARY
+from riskcert.codec.matrices import Matrix
+from riskcert.codec.stream import Reader, Writer
+from riskcert.errors import InputError
+from riskcert.nn.lm.architecture import Architecture
+from riskcert.nn.lm.recurrent import Recurrent
+from riskcert.nn.lm.transformer import Transformer
+from riskcert.nn.lm.unigram import Unigram
+from riskcert.nn.lm.windows import Batch, scoring_batches
+from riskcert.readers.corpus import Documents, Indices
+
+# A message names its architecture by position, so this list may only grow at the end.
+_ARCHITECTURES: tuple[type[Architecture], ...] = (Recurrent, Unigram, Transformer)
+_BATCH_TOKENS = 2**13
+_BATCH_LOGITS = 2**23
+
+_Forward = Callable[[Batch, float], tuple[Tensor, Tensor | None]]
+
+
+class LanguageModel:
+    """An architecture with its quantised matrices, before any smoothing."""
+
+    def __init__(self, architecture: Architecture, matrices: Sequence[Matrix]) -> None:
+        self.architecture, self.matrices = architecture, matrices
+        self._message = cache(self._encode)
+
+    def message(self, smoothing: Smoothing) -> bytes:
+        return self._message(smoothing)
+
+    def digest(self) -> str:
+        """SHA-256 of the coded matrices' values, which no choice of the encoder affects."""
+        values = (matrix.values().astype("<f4").tobytes() for matrix in self.matrices)
+        return hashlib.sha256(b"".join(values)).hexdigest()
+
+    def summary(self, smoothing: Smoothing) -> ModelSummary:
+        description, parameters = self.architecture.describe(), self.architecture.parameters
+        return ModelSummary(description=description, parameters=parameters, smoothing=smoothing)
+
+    def score(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]:
+        """Each token's bits, and its rank with logits within `tolerance` counted against it."""
+        return self._score(self._single, documents, tolerance)
+
+    def check_precision(self, documents: Documents, tolerance: float) -> None:
+        """Refuse a model whose float32 results stray from float64's on these documents."""
+        bits, ranks = self.score(documents, tolerance / 2)
+        exact_bits, exact_ranks = self._score(self._forward(torch.float64), documents, 0.0)
+        if np.abs(bits - exact_bits).max() > tolerance / 4 or np.any(ranks < exact_ranks):
+            raise InputError(
+                "the trained network magnifies rounding errors, so its losses would not replay "
+                f"within {tolerance}; use a smaller --learning-rate or another --seed"
+            )
+
+    @cached_property
+    def _single(self) -> _Forward:
+        return self._forward(torch.float32)
+
+    def _forward(self, dtype: torch.dtype) -> _Forward:
+        predict = self.architecture.predictor(dtype)
+        matrices = [torch.from_numpy(matrix.values()).to(dtype) for matrix in self.matrices]
+        return lambda batch, tolerance: predict(matrices, batch, tolerance)
+
+    @torch.no_grad()
+    def _score(
+        self, forward: _Forward, documents: Documents, tolerance: float
+    ) -> tuple[Floats, Indices]:
+        bits = np.full(len(documents.tokens), np.nan)
+        ranks = np.zeros(len(documents.tokens), np.int64)
+        tokens = min(_BATCH_TOKENS, _BATCH_LOGITS // self.architecture.outputs)
+        for batch in scoring_batches(documents, self.architecture.window, tokens):
+            with torch.autocast("cpu", enabled=False):
+                nats, ranked = forward(batch, tolerance)
+            real = batch.real.numpy()
+            positions = batch.positions[real]
+            bits[positions] = np.asarray(nats)[real].astype(np.float64) / math.log(2)
+            ranks[positions] = np.asarray(ranked)[real]
+        if not np.isfinite(bits).all():
+            raise InputError("the model gives a loss that is not finite: its training diverged")
+        return bits, ranks
+
+    def _encode(self, smoothing: Smoothing) -> bytes:
+        writer = Writer()
+        writer.number(_ARCHITECTURES.index(type(self.architecture)))
+        writer.number(self.architecture.vocabulary)
+        self.architecture.write(writer)
+        for matrix in self.matrices:
+            matrix.write(writer)
+        writer.bits(smoothing.per == "document", 1)
+        writer.number(smoothing.alpha.denominator)
+        writer.number(smoothing.alpha.numerator)
+        return writer.finish()
+
+
+def decode(message: bytes) -> tuple[LanguageModel, Smoothing]:
+    """The model that a message stands for. Nothing else goes into it."""
+    reader = Reader(message)
+    kind = _ARCHITECTURES[reader.number(0, len(_ARCHITECTURES) - 1)]
+    architecture = kind.read(reader, reader.number(2, MOST_VOCABULARY))
+    matrices = [kind.matrix_kind.read(reader, shape) for shape in architecture.shapes()]
+    per_document, denominator = reader.bits(1), reader.number(2, 2**32)
+    alpha = Fraction(reader.number(1, denominator - 1), denominator)
+    smoothing = Smoothing(per="document" if per_document else "token", alpha=alpha)
+    return LanguageModel(architecture, matrices), smoothing

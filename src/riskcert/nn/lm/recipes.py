@@ -1,0 +1,147 @@
+"""What to train, and how, for a given corpus."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from torch import nn
+
+from riskcert.bounds.common import Floats
+from riskcert.certificate import Level, Smoothing
+from riskcert.certify.language.claims import Margin
+from riskcert.certify.language.draws import examples_in
+from riskcert.codec.matrices import Grid
+from riskcert.nn.lm.architecture import Architecture
+from riskcert.nn.lm.model import LanguageModel
+from riskcert.nn.lm.objectives import LogMeanBound, MeanLoss
+from riskcert.nn.lm.options import Options
+from riskcert.nn.lm.recurrent import MOST_SYMBOLS, Recurrent
+from riskcert.nn.lm.symbols import Classes, commonest
+from riskcert.nn.lm.transformer import Transformer
+from riskcert.nn.lm.unigram import WINDOW, Unigram
+from riskcert.nn.lm.windows import TrainingBatches
+from riskcert.nn.parametrizations import Parametrization
+from riskcert.nn.quantising import GridQuantiser, LevelQuantiser, Quantiser
+from riskcert.nn.training import Schedule
+from riskcert.readers.corpus import Corpus
+
+PAPER_SMOOTHINGS = tuple(
+    Smoothing(per="token", alpha=Fraction(1, n)) for n in (10000, 1000, 200, 100, 20, 10, 4, 2)
+)
+_DOCUMENT_SMOOTHINGS = tuple(
+    Smoothing(per="document", alpha=Fraction(alpha))
+    for alpha in ("1/50", "1/10", "1/4", "1/2", "2/3", "4/5", "9/10", "49/50", "999/1000")
+)
+_PAPER_LEVELS = 11
+_GPT2_ROWS = 50304  # its vocabulary, padded as in nanoGPT
+# Multiplications, for about five minutes of training and one of scoring on two cores.
+_TRAINING_WORK = 3e12
+_SCORING_WORK = 1.2e12
+_BATCH_TOKENS = 2048
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: Architecture
+    quantiser: Quantiser
+    objective: nn.Module
+    schedule: Schedule
+    smoothings: tuple[Smoothing, ...]
+    margin: Margin
+
+
+def recipe_for(corpus: Corpus, frequencies: Floats, options: Options) -> Recipe:
+    if options.recipe == "paper":
+        return _paper(corpus, options)
+    return _default(corpus, frequencies, options)
+
+
+def smoothings_for(level: Level) -> tuple[Smoothing, ...]:
+    return PAPER_SMOOTHINGS + (_DOCUMENT_SMOOTHINGS if level == "document" else ())
+
+
+def subsample_for(corpus: Corpus, recipe: Recipe, options: Options) -> int | None:
+    """As the user asks; otherwise all documents if that is quick, or 10,000 or more of them."""
+    if options.subsample is not None:
+        return options.subsample or None
+    summary = corpus.summary
+    affordable = _SCORING_WORK / _work(recipe.architecture) / summary.tokens * summary.documents
+    count = 10_000 if options.recipe == "paper" else max(10_000, round(affordable, -3))
+    return None if max(affordable, count) >= summary.documents else int(count)
+
+
+def fit_unigram(frequencies: Floats, examples: int) -> LanguageModel:
+    """The symbol table and step that a rough form of the bound likes best."""
+    vocabulary = len(frequencies)
+
+    def fitted(least_count: float, step: float) -> tuple[float, LanguageModel]:
+        symbols = commonest(frequencies, least_count / examples, vocabulary)
+        classes = Classes(symbols, vocabulary)
+        totals = classes.totals(frequencies)
+        logs = np.log(totals + 0.1 / examples)
+        grid = Grid(step, np.round((logs - np.median(logs)) / step).astype(np.int32)[None])
+        model = LanguageModel(Unigram(vocabulary, WINDOW, symbols), [grid])
+        shares = np.exp(grid.values()[0].astype(np.float64))
+        loss = -totals @ np.log2(shares / shares.sum() / classes.sizes.numpy())
+        cost = 8 * len(model.message(PAPER_SMOOTHINGS[0])) * math.log(2) / examples
+        return loss + math.sqrt(2 * cost) + math.log2(vocabulary) * cost, model
+
+    fits = (fitted(count, step) for count in (4, 32, 256) for step in (0.125, 0.25, 0.5, 1.0))
+    return min(fits, key=lambda fit: fit[0])[1]
+
+
+def _default(corpus: Corpus, frequencies: Floats, options: Options) -> Recipe:
+    level, vocabulary = options.level, len(frequencies)
+    examples = examples_in(corpus.summary, level)
+    # The bits worth paying grow about like examples^(2/3), and so like the width squared. The
+    # sizes err on the large side, since training prunes what does not pay for itself.
+    width = options.width or min(192, max(4, round(0.54 * examples ** (1 / 3))))
+    symbols = commonest(frequencies, 0.3 * examples ** (-2 / 3), MOST_SYMBOLS)
+    architecture = Recurrent(vocabulary, 256, symbols, round(2.4 * math.sqrt(width)), width)
+    batches = TrainingBatches(corpus, level, architecture.window, _BATCH_TOKENS, options.seed)
+    schedule = _schedule(corpus, architecture, options, 0.01)
+    alpha = Fraction(2, 3) if level == "document" else Fraction(1, 1000)
+    objective = LogMeanBound(
+        architecture, batches, Smoothing(per=level, alpha=alpha), examples, schedule.steps
+    )
+    quantiser = GridQuantiser(architecture.initial(frequencies, options.seed))
+    return Recipe(architecture, quantiser, objective, schedule, smoothings_for(level), "log-mean")
+
+
+def _paper(corpus: Corpus, options: Options) -> Recipe:
+    vocabulary = corpus.summary.tokenisation.vocabulary
+    # Under Hoeffding's margin, about one dimension for 400 examples pays for itself.
+    dimension = options.dimension or examples_in(corpus.summary, options.level) // 400
+    side = max(4, round(math.sqrt(min(dimension, options.dimension or 50_000))))
+    how = Parametrization(options.parametrization or "sublora", options.seed, side)
+    if options.size == "gpt2":
+        spare = max(0, _GPT2_ROWS - vocabulary)
+        architecture = Transformer(vocabulary, 1024, 12, 12, 64, spare, how)
+    else:
+        architecture = Transformer(vocabulary, 128, 2, 4, 16, 0, how)
+    batches = TrainingBatches(
+        corpus, options.level, architecture.window, _BATCH_TOKENS, options.seed
+    )
+    # A step in a subspace is spread over every weight, so it has to be longer.
+    spread = how.size(architecture.layout()) / side**2 if how.has_subspace else 1
+    schedule = _schedule(corpus, architecture, options, 0.003 * max(1, spread) ** 0.5)
+    quantiser = LevelQuantiser(architecture.shapes()[0], _PAPER_LEVELS)
+    objective = MeanLoss(architecture, batches)
+    return Recipe(architecture, quantiser, objective, schedule, PAPER_SMOOTHINGS, "hoeffding")
+
+
+def _schedule(
+    corpus: Corpus, architecture: Architecture, options: Options, rate: float
+) -> Schedule:
+    affordable = _TRAINING_WORK / (_work(architecture) * _BATCH_TOKENS)
+    # Few examples afford few bits, and those are soon learnt.
+    useful = 40 * math.sqrt(examples_in(corpus.summary, options.level))
+    steps = max(100, round(min(affordable, useful), -2))
+    chosen = int(steps) if options.steps is None else options.steps
+    return Schedule(chosen, options.learning_rate or rate, options.seed)
+
+
+def _work(architecture: Architecture) -> int:
+    """A token's cost in multiplications, with an allowance for the softmax and for overhead."""
+    return architecture.parameters + 60 * architecture.outputs + 40_000

@@ -1,0 +1,60 @@
+"""A model that ignores the context: the baseline that a network has to beat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor
+
+from riskcert.codec.matrices import Grid
+from riskcert.codec.stream import Reader, Writer
+from riskcert.nn.lm.architecture import Architecture, Predictor
+from riskcert.nn.lm.symbols import Classes
+from riskcert.nn.lm.windows import Batch
+
+WINDOW = 1024  # any would give the same losses
+
+
+@dataclass(frozen=True)
+class Unigram(Architecture):
+    """One logit for each class."""
+
+    symbols: tuple[int, ...]
+    matrix_kind: ClassVar = Grid
+
+    def write(self, writer: Writer) -> None:
+        writer.increasing(self.symbols)
+
+    @classmethod
+    def read(cls, reader: Reader, vocabulary: int) -> Self:
+        return cls(vocabulary, WINDOW, reader.increasing(vocabulary - 1, vocabulary))
+
+    def shapes(self) -> list[tuple[int, int]]:
+        return [(1, self.parameters)]
+
+    def predictor(self, dtype: torch.dtype) -> Predictor:
+        classes = Classes(self.symbols, self.vocabulary)
+
+        def predict(
+            matrices: Sequence[Tensor], batch: Batch, tolerance: float | None
+        ) -> tuple[Tensor, Tensor | None]:
+            by_class = classes.sizes.to(dtype).log() - matrices[0][0].log_softmax(0)
+            nats = by_class[classes.of]
+            if tolerance is None:
+                return nats[batch.targets], None
+            ranks = torch.searchsorted(nats.sort().values, nats + tolerance, right=True)
+            return nats[batch.targets], ranks[batch.targets]
+
+        return predict
+
+    def describe(self) -> str:
+        return f"unigram of {len(self.symbols):,} symbols"
+
+    @property
+    def parameters(self) -> int:
+        return len(self.symbols) + 1
+
+    @property
+    def outputs(self) -> int:
+        return 1

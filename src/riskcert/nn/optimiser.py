@@ -1,0 +1,69 @@
+"""Adam in the eigenbasis of each matrix's gradients (SOAP, arXiv 2409.11321).
+
+Small networks on two cores are short of steps, and this gets more from each than Adam does.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.95
+_MEMORY = 0.99
+_REFRESH = 40  # steps between updates of a basis
+_LONGEST_SIDE = 1024  # a longer one keeps its own axes
+
+
+class Optimiser(torch.optim.Optimizer):
+    """Plain Adam, except in parameter groups that set `precondition`."""
+
+    def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
+        super().__init__(groups, {"precondition": False})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    direction = self._direction(parameter, parameter.grad, group["precondition"])
+                    parameter.sub_(direction, alpha=group["lr"])
+
+    def _direction(self, parameter: Tensor, gradient: Tensor, precondition: bool) -> Tensor:
+        state = self.state[parameter]
+        if not state:
+            state.update(
+                count=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient)
+            )
+        state["count"] = count = state["count"] + 1
+        left = right = None
+        if precondition:
+            left, right = _basis(state, "left", gradient), _basis(state, "right", gradient.T)
+        state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+        state["square"].lerp_(_rotated(gradient, left, right).square(), 1 - _MEMORY)
+        size = (state["square"] / (1 - _MEMORY**count)).sqrt_().add_(1e-9)
+        # A change of basis can leave a direction with momentum but no history.
+        direction = (_rotated(state["mean"], left, right) / (1 - _MOMENTUM**count) / size).clamp_(
+            -3, 3
+        )
+        return _rotated(direction, *(None if side is None else side.T for side in (left, right)))
+
+
+def _basis(state: dict[str, Any], side: str, gradient: Tensor) -> Tensor | None:
+    """Track the eigenvectors of the gradients' covariance on one side, by power iteration."""
+    if not 1 < len(gradient) <= _LONGEST_SIDE:
+        return None
+    if side not in state:
+        state[side] = torch.eye(len(gradient))
+        state[f"{side} covariance"] = 1e-12 * torch.eye(len(gradient))
+    covariance = state[f"{side} covariance"]
+    covariance.addmm_(gradient, gradient.T, beta=_MEMORY, alpha=1 - _MEMORY)
+    if state["count"] < 10 or state["count"] % _REFRESH == 0:
+        state[side] = torch.linalg.qr(covariance @ state[side]).Q
+    basis: Tensor = state[side]
+    return basis
+
+
+def _rotated(matrix: Tensor, left: Tensor | None, right: Tensor | None) -> Tensor:
+    matrix = matrix if left is None else left.T @ matrix
+    return matrix if right is None else matrix @ right

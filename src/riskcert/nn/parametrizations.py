@@ -1,0 +1,117 @@
+"""How the few numbers in a message become a network's weights."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from riskcert.codec import generator
+
+Kind = Literal["full", "lora", "subspace", "sublora"]
+KINDS: tuple[Kind, ...] = ("full", "lora", "subspace", "sublora")
+LORA_RANK = 4
+LORA_SCALE = 8
+
+Weights = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Weight:
+    """A matrix that starts at `centre`, plus seeded noise of standard deviation `spread`.
+
+    LoRA changes it if it is `adapted`. Until then it may be `tied` to an earlier weight.
+    """
+
+    shape: tuple[int, int]
+    spread: float = 0.0
+    centre: float = 0.0
+    adapted: bool = False
+    tied: str | None = None
+
+
+@dataclass(frozen=True)
+class Parametrization:
+    """`side` squared is the dimension of the subspace, for the two kinds that have one."""
+
+    kind: Kind
+    seed: int
+    side: int = 0
+
+    @property
+    def has_lora(self) -> bool:
+        return self.kind in ("lora", "sublora")
+
+    @property
+    def has_subspace(self) -> bool:
+        return self.kind in ("subspace", "sublora")
+
+    def moved(self, layout: Mapping[str, Weight]) -> dict[str, Weight]:
+        """What training changes: LoRA's factors, or the weights themselves."""
+        if not self.has_lora:
+            return {name: weight for name, weight in layout.items() if weight.tied is None}
+        factors = {}
+        for name, weight in layout.items():
+            if weight.adapted:
+                rows, columns = weight.shape
+                factors[f"{name}.down"] = Weight((LORA_RANK, columns), (3 * columns) ** -0.5)
+                factors[f"{name}.up"] = Weight((rows, LORA_RANK))
+        return factors
+
+    def size(self, layout: Mapping[str, Weight]) -> int:
+        return sum(math.prod(weight.shape) for weight in self.moved(layout).values())
+
+    def coded_shape(self, layout: Mapping[str, Weight]) -> tuple[int, int]:
+        return (self.side, self.side) if self.has_subspace else (1, self.size(layout))
+
+
+class Expansion:
+    """The map from the coded matrix to the weights, with everything that the seed fixes."""
+
+    def __init__(
+        self, parametrization: Parametrization, layout: Mapping[str, Weight], dtype: torch.dtype
+    ) -> None:
+        self._parametrization, self._layout = parametrization, layout
+        self._moved = parametrization.moved(layout)
+        seed = parametrization.seed
+        self._start = {
+            name: _start(f"start/{seed}/{name}", weight, dtype)
+            for name, weight in {**layout, **self._moved}.items()
+            if weight.tied is None
+        }
+        if parametrization.has_subspace:
+            size = parametrization.size(layout)
+            rows = max(math.isqrt(size - 1) + 1, parametrization.side)
+            self._factors = [
+                torch.from_numpy(generator.orthonormal(key, rows, parametrization.side)).to(dtype)
+                for key in (f"left/{seed}", f"right/{seed}")
+            ]
+            self._order = torch.from_numpy(generator.permutation(f"order/{seed}", rows**2)[:size])
+
+    def __call__(self, coded: Sequence[Tensor]) -> Weights:
+        [change] = coded
+        if self._parametrization.has_subspace:
+            left, right = self._factors  # (left ⊗ right)·w, without forming the product
+            change = (left @ change @ right.T).flatten()[self._order]
+        parts = torch.split(
+            change.flatten(), [math.prod(each.shape) for each in self._moved.values()]
+        )
+        current = dict(self._start)
+        for (name, weight), part in zip(self._moved.items(), parts, strict=True):
+            current[name] = current[name] + part.view(weight.shape)
+        weights = {}
+        for name, weight in self._layout.items():
+            weights[name] = current[weight.tied or name]
+            if weight.adapted and self._parametrization.has_lora:
+                up, down = current[f"{name}.up"], current[f"{name}.down"]
+                weights[name] = torch.addmm(weights[name], up, down, alpha=LORA_SCALE)
+        return weights
+
+
+def _start(key: str, weight: Weight, dtype: torch.dtype) -> Tensor:
+    if weight.spread == 0:
+        return torch.full(weight.shape, weight.centre, dtype=dtype)
+    noise = torch.from_numpy(generator.uniform(key, weight.shape)).to(dtype)
+    return noise.mul_(weight.spread * math.sqrt(3)).add_(weight.centre)

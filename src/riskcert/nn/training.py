@@ -1,0 +1,89 @@
+"""The training loop, which an interrupted run takes up where it stopped."""
+
+import io
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from riskcert.certificate.files import write_atomically
+from riskcert.certify.progress import Progress
+from riskcert.codec.matrices import Matrix
+from riskcert.errors import DivergedError, InputError
+from riskcert.nn.optimiser import Optimiser
+from riskcert.nn.quantising import Quantiser
+
+CHECKPOINT_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    seed: int
+
+    def rate_at(self, step: int) -> float:
+        """The learning rate's factor: up quickly, level, and then down to nearly nothing."""
+        progress = step / self.steps
+        falling = 0.3 + 1.75 * (0.7 - progress) if progress < 0.7 else 0.3 - 0.9 * (progress - 0.7)
+        return min(1.0, (step + 1) / 30, falling)
+
+
+def train(
+    quantiser: Quantiser,
+    objective: nn.Module,
+    schedule: Schedule,
+    checkpoint: Path,
+    progress: Progress,
+) -> list[Matrix]:
+    """Minimise `objective(matrices, bits, step)`, and return the quantised matrices.
+
+    A step's randomness depends on the seed and its number alone, so resuming changes nothing.
+    """
+    modules = nn.ModuleList([quantiser, objective])
+    optimiser = Optimiser(quantiser.groups(schedule.learning_rate))
+    peaks = [group["lr"] for group in optimiser.param_groups]
+    done = _resume(checkpoint, modules, optimiser)
+    saved = time.monotonic()
+    with progress("Training", schedule.steps, done) as advance:
+        for step in range(done, schedule.steps):
+            noise = torch.Generator().manual_seed(schedule.seed * 1_000_003 + step)
+            loss = objective(*quantiser(step / schedule.steps, noise), step)
+            optimiser.zero_grad()
+            loss.backward()
+            norm = nn.utils.clip_grad_norm_(quantiser.parameters(), 1.0)
+            if not (loss + norm).isfinite():
+                raise DivergedError.at(step, "the loss or its gradient is not finite")
+            for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+                group["lr"] = peak * schedule.rate_at(step)
+            optimiser.step()
+            if time.monotonic() - saved > CHECKPOINT_SECONDS or step + 1 == schedule.steps:
+                _save(checkpoint, step + 1, modules, optimiser)
+                saved = time.monotonic()
+            advance(1)
+    if not all(parameter.isfinite().all() for parameter in quantiser.parameters()):
+        raise DivergedError.at(schedule.steps - 1, "a weight is not finite")
+    return quantiser.finish()
+
+
+def _save(checkpoint: Path, done: int, modules: nn.Module, optimiser: Optimiser) -> None:
+    content = io.BytesIO()
+    state = {"done": done, "modules": modules.state_dict(), "optimiser": optimiser.state_dict()}
+    torch.save(state, content)
+    write_atomically(checkpoint, content.getvalue())
+
+
+def _resume(checkpoint: Path, modules: nn.Module, optimiser: Optimiser) -> int:
+    if not checkpoint.exists():
+        return 0
+    try:
+        state = torch.load(checkpoint, weights_only=True)
+        modules.load_state_dict(state["modules"])
+        optimiser.load_state_dict(state["optimiser"])
+        return int(state["done"])
+    except Exception:  # a damaged archive raises almost anything
+        raise InputError(
+            f"{checkpoint}: the checkpoint is damaged; delete it to start again"
+        ) from None

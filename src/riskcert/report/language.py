@@ -1,0 +1,127 @@
+"""A language model's certificate on one screen."""
+
+from collections.abc import Mapping
+
+from riskcert.certificate import Certificate, Claim, LanguageEvidence, Level, Message, Subsample
+from riskcert.certificate.language import TOP_K
+from riskcert.certify.margin import margin_parts
+from riskcert.report.terminal import LEVELS, assumption_lines
+from riskcert.report.words import confidence, counted, nearest, outward, printable
+
+_PLACES = 4
+_MEANING = {
+    "document": "the model's mean on new documents from the same source",
+    "token": "the model's mean on a fresh next token after each context\n"
+    "in this corpus (not on new documents)",
+}
+
+
+def describe_run(certificate: Certificate) -> str:
+    evidence, headline = certificate.evidence.language, certificate.claims[0]
+    if evidence is None or headline.level is None:
+        raise ValueError("the certificate is not about a language model")
+    own: dict[str, Claim] = {}
+    for claim in certificate.claims:
+        if claim.subject == headline.subject:
+            own.setdefault(claim.metric, claim)
+    context = [claim for claim in certificate.claims if claim not in own.values()]
+    return "\n".join(
+        [
+            *_setup(certificate, evidence),
+            "",
+            f"With probability at least {confidence(certificate.delta)}, all of these bounds hold "
+            "together.",
+            f"They bound {_MEANING[headline.level]}.",
+            "",
+            f"{'':28}{'at most':>9}{'observed':>10}{'guessing':>10}",
+            *(_row(_name(metric), claim) for metric, claim in own.items()),
+            *(["For comparison, in bits per token"] if context else []),
+            *(_row(_context_name(claim, headline), claim) for claim in context),
+            "",
+            *_verdict(headline, context),
+            *_margin(certificate),
+            "",
+            *assumption_lines(certificate),
+        ]
+    )
+
+
+def describe_verification(certificate: Certificate, level: str) -> str:
+    return f"Verified at level {level}: {LEVELS[level]}\n\n{describe_run(certificate)}"
+
+
+def describe_score(
+    means: Mapping[str, float], documents: int, tokens: int, level: Level, certified: float
+) -> str:
+    bound = outward(certified, "at_most", _PLACES)
+    return "\n".join(
+        [
+            f"Measured on {counted(documents, 'document')} and {counted(tokens, 'token')}, as "
+            f"means over {level}s:",
+            *(f"  {_name(metric):18}{mean:.{_PLACES}f}" for metric, mean in means.items()),
+            f"This is a measurement, not a certificate. The certified {bound} bits per token is",
+            f"{_MEANING[level]}.".replace("this corpus", "the training corpus"),
+        ]
+    )
+
+
+def _setup(certificate: Certificate, evidence: LanguageEvidence) -> list[str]:
+    headline, corpus = certificate.claims[0], evidence.corpus
+    model, tokenisation = evidence.models[headline.subject], corpus.tokenisation
+    tokens = {"bytes": "UTF-8 bytes", "ids": "given ids"}.get(tokenisation.kind, tokenisation.name)
+    lines = [
+        f"Corpus     {counted(corpus.documents, 'document')} "
+        f"({counted(corpus.duplicates, 'exact duplicate')}), {counted(corpus.tokens, 'token')} "
+        f"({printable(str(tokens))})",
+        f"Model      {printable(model.description)}",
+        f"           {counted(model.parameters, 'parameter')}; each {model.smoothing.per} is "
+        f"mixed with guessing at weight {model.smoothing.alpha}",
+    ]
+    for entry in certificate.ledger.named(headline.pays):
+        if isinstance(entry, Message):
+            lines.append(f"Message    {counted(entry.size, 'byte')} ({8 * entry.size:,} bits)")
+        if isinstance(entry, Subsample):
+            drawn = counted(certificate.evidence.samples[0].size, "document")
+            lines.append(f"Scored     {drawn}, drawn after training")
+    return lines
+
+
+def _name(metric: str) -> str:
+    return f"top-{TOP_K[metric]} error" if metric in TOP_K else metric.replace("_", " ")
+
+
+def _context_name(claim: Claim, headline: Claim) -> str:
+    if claim.subject != headline.subject:
+        return f"{printable(claim.subject)} model"
+    return f"same model, by {'Hoeffding' if 'hoeffding' in claim.theorem else 'log-mean'}"
+
+
+def _row(name: str, claim: Claim) -> str:
+    return (
+        f"  {name:26}{outward(claim.bound, 'at_most', _PLACES):>9f}"
+        f"{nearest(claim.observed, _PLACES):>10f}{claim.guessing:>10.{_PLACES}f}"
+        f"{'  vacuous' if claim.vacuous else ''}"
+    )
+
+
+def _verdict(headline: Claim, context: list[Claim]) -> list[str]:
+    if headline.vacuous:
+        return ["The bound is vacuous: it does not show that the model beats guessing."]
+    for claim in context:
+        if claim.subject != headline.subject:
+            gain = claim.bound - headline.bound
+            if gain <= 0:
+                return ["The network adds nothing: the unigram model certifies at least as well."]
+            return [f"The network certifies {gain:.2g} bits per token below the unigram model."]
+    return []
+
+
+def _margin(certificate: Certificate) -> list[str]:
+    claim = certificate.claims[0]
+    total = outward(claim.bound, "at_most", _PLACES) - nearest(claim.observed, _PLACES)
+    choosing = nearest(margin_parts(certificate).choosing, _PLACES)
+    return [
+        f"Margin     {total:f}, by {claim.theorem}",
+        f"  {total - choosing:f}   from sample size ({counted(claim.examples, str(claim.level))})",
+        f"  {choosing:f}   from the message",
+    ]
