@@ -15,8 +15,14 @@ from riskcert.errors import InputError, UnreadableError, quoted
 MOST_DOCUMENT_LENGTH = 2**24  # in characters, and in tokens
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _PARQUET = (".parquet", ".pq")
+_NOT_PLAIN = {
+    ".bin": "name it alone",
+    **dict.fromkeys((".csv", ".tsv", ".arrow", ".xlsx"), "save its texts as JSON Lines or Parquet"),
+    **dict.fromkeys((".gz", ".bz2", ".xz", ".zst", ".zip", ".tar"), "unpack it first"),
+}
 _BLOCK = 2**20
 _PARQUET_ROWS = 2**14
+_PARQUET_BYTES = 2**25
 
 Ids = NDArray[np.integer]
 
@@ -44,6 +50,9 @@ class Source:
         found = []
         for folder, subfolders, names in os.walk(self.path, onerror=refuse):
             subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            for path in (Path(folder, name) for name in subfolders):
+                if path.is_symlink():  # the walk would leave its documents out without a word
+                    raise InputError(f"{path}: a link to a folder is not followed; link its files")
             found += [Path(folder, name) for name in names if not name.startswith(".")]
         return sorted(found, key=lambda file: file.parts)
 
@@ -78,7 +87,7 @@ def token_ids(source: Source, tokenisation: Tokenisation) -> Iterator[Ids]:
                         "token ids; write it again"
                     )
                 ids = np.frombuffer(block, "<u2")
-                _check_ids(source.path, ids, position, tokenisation.vocabulary)
+                _check_ids(source.path, ids, position, tokenisation)
                 position += len(ids)
                 ids = np.concatenate([pending, ids])
                 start = 0
@@ -102,7 +111,18 @@ def check_length(length: int, place: str) -> None:
         )
 
 
-def _check_ids(path: Path, ids: Ids, position: int, vocabulary: int) -> None:
+def _check_ids(path: Path, ids: Ids, position: int, tokenisation: Tokenisation) -> None:
+    vocabulary = tokenisation.vocabulary
+    if vocabulary > 2**16:
+        raise InputError(
+            f"{path}: a .bin corpus holds 16-bit ids, too few for a vocabulary of {vocabulary:,}; "
+            "give the corpus as text"
+        )
+    if position == 0 and len(ids) >= 256 and ids.any() and not ids[1::2].any():
+        raise InputError(
+            f"{path}: every second id is 0, so it seems to hold 32- or 64-bit ids; "
+            "write it again as uint16"
+        )
     if (outside := np.flatnonzero(ids.astype(np.int32) >= vocabulary)).size:
         raise InputError(
             f"{path}, token {position + outside[0] + 1:,}: the id {ids[outside[0]]} is outside "
@@ -119,16 +139,16 @@ def _texts_of(file: Path, source: Source) -> Iterator[str]:
         for place, line in _lines(file, source.encoding):
             if line.strip():
                 yield _json_text(place, line, source.text_field)
-    elif suffix in (".csv", ".tsv", ".bin"):
-        remedy = "name it alone" if suffix == ".bin" else "save its texts as JSON Lines or Parquet"
-        raise InputError(f"{file}: a {suffix} file is not plain text; {remedy}")
+    elif suffix in _NOT_PLAIN:
+        raise InputError(f"{file}: a {suffix} file is not plain text; {_NOT_PLAIN[suffix]}")
     elif file == source.path:
         yield from (line.removesuffix("\n") for _, line in _lines(file, source.encoding))
     else:
         lines, length = [], 0
         for place, line in _lines(file, source.encoding):
             lines.append(line)
-            check_length(length := length + len(line), place)
+            check_length(length + len(line.removesuffix("\n")), place)
+            length += len(line)
         yield "".join(lines).rstrip("\n")
 
 
@@ -140,9 +160,11 @@ def _lines(file: Path, encoding: str) -> Iterator[tuple[str, str]]:
         with file.open(encoding=encoding, errors="surrogateescape") as stream:
             while line := stream.readline(MOST_DOCUMENT_LENGTH + 1):
                 place = f"{file}, line {(number := number + 1)}"
-                check_length(len(line), place)
-                if "\0" in line or not _is_unicode(line):
+                if not _is_unicode(line):
                     raise _not_text(place, encoding)
+                if "\0" in line:
+                    raise _not_text(f"{place} holds a NUL character", encoding)
+                check_length(len(line) - line.endswith("\n"), place)
                 yield place, line.removeprefix("\ufeff")
     except UnicodeError:
         raise _not_text(f"{file}, after line {number}", encoding) from None
@@ -167,12 +189,14 @@ def _is_unicode(text: str) -> bool:
 
 def _json_text(place: str, line: str, field: str) -> str:
     try:
-        record = json.loads(line)
+        record, reason = json.loads(line), "it is another kind of value"
     except (ValueError, RecursionError) as error:
-        reason = getattr(error, "msg", "too large or too deep")
-        raise InputError(f"{place}: not valid JSON ({reason}); put one object on a line") from None
+        record, reason = None, getattr(error, "msg", "too large or too deep")
     if not isinstance(record, dict):
-        raise InputError(f"{place}: not a JSON object; put one object on a line")
+        raise InputError(
+            f"{place}: {quoted(line.strip(), most=40)} is not a JSON object ({reason}); write one "
+            "object a line, with no comments, fences or array around them"
+        )
     if field not in record:
         raise _no_field(place, field, list(record))
     return _checked_text(place, field, record[field])
@@ -186,10 +210,13 @@ def _parquet_texts(file: Path, field: str) -> Iterator[str]:
             frame = pl.scan_parquet(stream)
             if field not in (names := frame.collect_schema().names()):
                 raise _no_field(str(file), field, names)
-            row = 0
-            while cells := frame.select(field).slice(row, _PARQUET_ROWS).collect()[field].to_list():
+            row, rows = 0, 16
+            while len(cells := frame.select(field).slice(row, rows).collect()[field]):
                 for cell in cells:
                     yield _checked_text(f"{file}, row {(row := row + 1)}", field, cell)
+                # Rows may be whole books, so each slice is sized by the one before it.
+                size = 1 + int(cells.estimated_size())
+                rows = min(4 * rows, _PARQUET_ROWS, 1 + rows * _PARQUET_BYTES // size)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = quoted(str(error).partition("\n")[0], most=200)
         raise InputError(f"{file}: not valid Parquet ({reason}); write it again") from None
@@ -204,9 +231,10 @@ def _no_field(place: str, field: str, names: list[str]) -> InputError:
 
 def _checked_text(place: str, field: str, value: object) -> str:
     if not isinstance(value, str) or not _is_unicode(value):
+        shown = "null" if value is None else quoted(value, most=40)
         raise InputError(
-            f"{place}: the field {quoted(field)} is {quoted(value, most=40)}, which is not valid "
-            "text; correct it, or name the text with --text-field"
+            f"{place}: the field {quoted(field)} is {shown}, which is not valid text; correct it, "
+            "or name the text with --text-field"
         )
     check_length(len(value), place)
     return value

@@ -72,7 +72,17 @@ def _pretrained(name: str) -> Tokenizer:
             f"the tokenizer {quoted(name)} cannot be loaded ({reason}); give a Hugging Face "
             "model's name, its folder, or a tokenizer.json"
         ) from None
-    size = max(backend.get_vocab().values(), default=0) + 1
+    ids = set(backend.get_vocab().values())
+    special = {
+        index for index, token in backend.get_added_tokens_decoder().items() if token.special
+    }
+    # For a model's folder without tokenizer files, transformers makes one that knows no text.
+    if len(ids - special) < 2:
+        raise InputError(
+            f"the tokenizer {quoted(name)} has no vocabulary; give its tokenizer.json, or a "
+            "folder that holds it"
+        )
+    size = max(ids) + 1
     if size >= MOST_VOCABULARY:
         raise InputError(f"the tokenizer {quoted(name)} is over the limit of 2^20 tokens")
     end = size if end is None else end
