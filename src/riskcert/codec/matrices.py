@@ -15,6 +15,7 @@ MOST_LEVELS = 256
 # Every step that a Grid can have: four to an octave, from 16 down.
 STEPS = tuple(math.ldexp(8 - code % 4, 1 - code // 4) for code in range(128))
 _TABLES = 32
+_BLOCK = 2**16
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Levels:
     """Indices into a short list of float16 values, coded by how often each occurs."""
 
     levels: NDArray[np.float16]
-    indices: Integers
+    indices: NDArray[np.integer]
 
     def values(self) -> NDArray[np.float32]:
         return self.levels.astype(np.float32)[self.indices]
@@ -89,7 +90,15 @@ class Levels:
         levels = np.array(patterns, np.uint16).view(np.float16)
         if sum(counts) != size or not np.isfinite(levels).all():
             raise MessageError("its table of levels does not fit its weights")
-        return cls(levels, reader.symbols(size, counts).reshape(shape))
+        # A byte each and a block at a time, since a short message can state a great many.
+        indices, left = np.empty(size, np.uint8), np.array(counts)
+        for start in range(0, size, _BLOCK):
+            block = reader.symbols(min(_BLOCK, size - start), counts)
+            left -= np.bincount(block, minlength=len(left))
+            if left.min() < 0:
+                raise MessageError("its table of levels does not fit its weights")
+            indices[start : start + _BLOCK] = block
+        return cls(levels, indices.reshape(shape))
 
 
 Matrix = Grid | Levels

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from riskcert.errors import InputError
 
 VERSION = 1
+_COIN = constriction.stream.model.Categorical(np.ones(2), perfect=False)
 
 Integers = NDArray[np.int32]
 
@@ -28,7 +29,8 @@ class Writer:
             self._encoder.encode(np.ascontiguousarray(symbols, np.int32), _table(weights))
 
     def bits(self, value: int, width: int) -> None:
-        self.symbols([value >> place & 1 for place in reversed(range(width))], (1, 1))
+        for place in reversed(range(width)):
+            self._encoder.encode(value >> place & 1, _COIN)
 
     def number(self, value: int) -> None:
         """Elias's gamma code of value + 1: one bit for 0, and two more for each doubling."""
@@ -54,18 +56,20 @@ class Reader:
             raise MessageError("its length differs from the one that it states")
         words = np.frombuffer(message, "<u4", offset=start).astype(np.uint32)
         self._decoder = constriction.stream.queue.RangeDecoder(words)
+        self._bits_left = 32 * len(words)
 
     def symbols(self, count: int, weights: ArrayLike) -> Integers:
         if np.size(weights) == 1:
             return np.zeros(count, np.int32)
-        try:
-            return np.asarray(self._decoder.decode(_table(weights), count))
-        except AssertionError:  # how constriction reports words that no encoder writes
-            raise MessageError("its content is not a valid range code") from None
+        return self._decode(_table(weights), count)
 
     def bits(self, width: int) -> int:
+        # The range decoder would go on for ever past the last word.
+        self._bits_left -= width
+        if self._bits_left < 0:
+            raise MessageError("it ends before its last field")
         value = 0
-        for bit in self.symbols(width, (1, 1)).tolist():
+        for bit in self._decode(_COIN, width).tolist():
             value = 2 * value + bit
         return value
 
@@ -83,6 +87,12 @@ class Reader:
         for _ in range(self.number(0, most_values)):
             values.append(values[-1] + 1 + self.number(0, below - values[-1] - 2))
         return tuple(values[1:])
+
+    def _decode(self, table: object, count: int) -> Integers:
+        try:
+            return np.asarray(self._decoder.decode(table, count))
+        except AssertionError:  # how constriction reports words that no encoder writes
+            raise MessageError("its content is not a valid range code") from None
 
 
 def _frame(words: int) -> bytes:

@@ -18,7 +18,11 @@ from riskcert.nn.parametrizations import KINDS, Expansion, Parametrization, Weig
 
 MOST_SIDE = 4096
 MOST_SEED = 2**32 - 1
-_MOST_PARAMETERS = 10**9
+# A few bytes can describe any size. These allow GPT-2 small: trained whole with its own
+# vocabulary, or through LoRA with one of 2^18 tokens.
+_MOST_WEIGHTS = 3 * 10**8
+_MOST_MOVED = 2**27
+_LOGITS_AT_ONCE = 2**26
 _SPREAD = 0.02
 _NAMES = {"full": "all weights", "lora": "LoRA", "subspace": "a subspace", "sublora": "SubLoRA"}
 
@@ -33,6 +37,15 @@ class Transformer(Architecture):
     spare: int
     parametrization: Parametrization
     matrix_kind: ClassVar = Levels
+
+    def __post_init__(self) -> None:
+        weights = self.parameters + self.window * self.heads * self.head_width
+        moved = self.parametrization.size(self.layout())
+        if weights > _MOST_WEIGHTS or moved > _MOST_MOVED:
+            raise MessageError(
+                f"a transformer of {weights:,} weights that trains {moved:,} is over the limits of "
+                f"{_MOST_WEIGHTS:,} and {_MOST_MOVED:,}; use a smaller vocabulary, or SubLoRA"
+            )
 
     def write(self, writer: Writer) -> None:
         how = self.parametrization
@@ -50,10 +63,7 @@ class Transformer(Architecture):
         how = Parametrization(KINDS[reader.number(0, len(KINDS) - 1)], reader.number(0, MOST_SEED))
         if how.has_subspace:
             how = Parametrization(how.kind, how.seed, reader.number(1, MOST_SIDE))
-        found = cls(vocabulary, window, layers, heads, head_width, spare, how)
-        if found.parameters > _MOST_PARAMETERS:
-            raise MessageError(f"its network is over the limit of {_MOST_PARAMETERS:,} parameters")
-        return found
+        return cls(vocabulary, window, layers, heads, head_width, spare, how)
 
     def layout(self) -> dict[str, Weight]:
         width = self.heads * self.head_width
@@ -95,17 +105,22 @@ class Transformer(Architecture):
                 if not built or built[0][0] is not matrices[0]:
                     built[:] = [(matrices[0], expand(matrices))]
                 weights = built[0][1]
-            logits = self.logits(weights, batch.inputs.T)
-            targets = batch.targets.T[..., None]
-            nats = -logits.log_softmax(-1).gather(-1, targets)[..., 0].T
-            if tolerance is None:
-                return nats, None
-            return nats, (logits >= logits.gather(-1, targets) - tolerance).sum(-1).T
+            states, head = self.states(weights, batch.inputs.T), weights["head"][: self.vocabulary]
+            # The logits of one long window can outgrow memory when the vocabulary is large.
+            span = max(1, _LOGITS_AT_ONCE // (len(states) * self.vocabulary))
+            nats, ranks = [], []
+            for start in range(0, states.shape[1], span):
+                logits = functional.linear(states[:, start : start + span], head)
+                targets = batch.targets.T[:, start : start + span, None]
+                nats.append(-logits.log_softmax(-1).gather(-1, targets)[..., 0].T)
+                if tolerance is not None:
+                    ranks.append((logits >= logits.gather(-1, targets) - tolerance).sum(-1).T)
+            return torch.cat(nats), torch.cat(ranks) if ranks else None
 
         return predict
 
-    def logits(self, weights: Weights, inputs: Tensor) -> Tensor:
-        """For inputs of shape (windows, time)."""
+    def states(self, weights: Weights, inputs: Tensor) -> Tensor:
+        """What the head turns into logits, for inputs of shape (windows, time)."""
 
         def linear(name: str, x: Tensor) -> Tensor:
             return functional.linear(x, weights[name], weights[f"{name}.bias"][0])
@@ -130,7 +145,7 @@ class Transformer(Architecture):
             x = x + linear(f"{layer}.mix", attended.transpose(1, 2).flatten(2))
             widened = linear(f"{layer}.widen", norm(f"{layer}.norm2", x))
             x = x + linear(f"{layer}.narrow", functional.gelu(widened))
-        return functional.linear(norm("norm", x), weights["head"][: self.vocabulary])
+        return norm("norm", x)
 
     def describe(self) -> str:
         return (
