@@ -12,7 +12,7 @@ import riskcert
 from riskcert.certificate import Assumption
 from riskcert.certificate.loading import parse
 from riskcert.certify.issue import Question, certify
-from riskcert.certify.selection import THEOREMS
+from riskcert.certify.search import COUNTING
 
 DECLARED = [
     Assumption(kind=kind, status="declared", statement="As in the test.")
@@ -51,7 +51,7 @@ def selections(draw):
         **draw(st.sampled_from([{}, {"candidates": 1000}, {"weights": weights}])),
         range=(lo, hi),
         delta=draw(st.sampled_from([0.05, 0.3, 1e-6])),
-        method=draw(st.sampled_from(sorted(THEOREMS))),
+        method=draw(st.sampled_from(COUNTING)),
         two_sided=draw(st.booleans()),
     )
 

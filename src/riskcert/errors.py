@@ -4,6 +4,9 @@ import math
 from numbers import Integral, Real
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 # Far beyond any real use, and small enough that no sum or square leaves the range of a float.
 LARGEST_VALUE = 1e100
 NARROWEST_RANGE = 1e-100
@@ -77,6 +80,25 @@ def check_range(ends: tuple[float, float]) -> tuple[float, float]:
             f"(within ±{LARGEST_VALUE:g} and at least {NARROWEST_RANGE:g} apart)"
         )
     return lo, hi
+
+
+def check_numbers(name: str, values: Any) -> NDArray[np.float64]:
+    """One number from 0 to 1 for each candidate."""
+    try:
+        numbers = np.atleast_1d(np.asarray(values, np.float64))
+    except (TypeError, ValueError):
+        numbers = np.empty(0)
+    if numbers.ndim != 1 or not numbers.size or not np.all((numbers >= 0) & (numbers <= 1)):
+        raise InputError(f"{name} is {quoted(values)}; give each candidate a number from 0 to 1")
+    return numbers
+
+
+def check_distribution(name: str, weights: Any) -> NDArray[np.float64]:
+    """Weights that sum to 1, to within the rounding of 32-bit floats."""
+    numbers = check_numbers(name, weights)
+    if abs((total := math.fsum(numbers)) - 1) > 1e-6:
+        raise InputError(f"{name} sums to {total:.9g}, not 1; divide it by its sum")
+    return numbers / total
 
 
 def quoted(text: object, most: int = 80) -> str:

@@ -16,9 +16,12 @@ from riskcert.errors import InputError
 
 FORMAT = 1
 MOST_BYTES = 32 * 2**20
+MOST_RANKED = 4096
 
 Relation = Literal["at_least", "at_most"]
-Metric = Literal["score", "loss", "bits_per_token", "top_1_error", "top_10_error", "top_100_error"]
+Metric = Literal[
+    "score", "loss", "gain", "bits_per_token", "top_1_error", "top_10_error", "top_100_error"
+]
 
 
 def sign(relation: Relation) -> int:
@@ -30,7 +33,9 @@ class Claim(Record):
     """The true mean `metric` of `subject` is at least, or at most, `bound`.
 
     `pays` names the ledger entries that the bound accounts for. A language model's claim is
-    about documents or tokens, as `level` says, and is vacuous unless it beats `guessing`.
+    about documents or tokens, as `level` says, and is vacuous unless it beats `guessing`. A `gain`
+    is how much better the subject is than `baseline`. An anchored claim passes through
+    `anchor_bound`, a bound on the same side of the candidates' average.
     """
 
     subject: str
@@ -44,6 +49,25 @@ class Claim(Record):
     pays: tuple[str, ...]
     level: Level | None = None
     guessing: float | None = None
+    baseline: str | None = None
+    anchor_bound: float | None = None
+
+
+class Exclusion(Record):
+    """Why `name` is not in the best set. `sample` holds the loss of `rival` less its own."""
+
+    name: str
+    rival: str
+    sample: Sample
+
+
+class BestSet(Record):
+    """A truly best candidate is among those `kept`. No single exclusion is a claim of its own."""
+
+    kept: Annotated[tuple[str, ...], Field(min_length=1)]
+    dropped: Annotated[tuple[Exclusion, ...], Field(max_length=MOST_RANKED)]
+    theorem: str
+    pays: tuple[str, ...]
 
 
 class Assumption(Record):
@@ -55,11 +79,19 @@ class Assumption(Record):
         "independent",
         "fixed-candidates",
         "fixed-settings",
+        "fixed-baseline",
         "random-draw",
         "arithmetic",
     ]
     status: Literal["checked", "declared"]
     statement: str
+
+
+class Missing(Record):
+    """How many cells were empty, by column. The table's means count each as `fill`, the worst."""
+
+    fill: float
+    counts: dict[str, ExampleCount]
 
 
 class TableSummary(Record):
@@ -70,6 +102,7 @@ class TableSummary(Record):
     hi: float
     means: dict[str, float]
     id_column: str | None = None
+    missing: Missing | None = None
     digest: Digest
 
 
@@ -94,6 +127,7 @@ class Certificate(Record):
     format: Annotated[int, Field(ge=FORMAT, le=FORMAT)]
     delta: Annotated[float, Field(gt=0, lt=1)]
     claims: Annotated[tuple[Claim, ...], Field(min_length=1, max_length=4096)]
+    best_set: BestSet | None = None
     ledger: Ledger
     assumptions: tuple[Assumption, ...]
     evidence: Evidence

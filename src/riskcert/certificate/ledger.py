@@ -1,10 +1,11 @@
 """The facts that a certificate pays for. Entries say what happened; they carry no price."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
+from fractions import Fraction
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, RootModel
+from pydantic import ConfigDict, Field, RootModel, model_validator
 
 from riskcert.certificate.record import Count, Digest, ExampleCount, Portion, Record
 
@@ -77,10 +78,91 @@ class Subsample(Record):
     shift: Annotated[float, Field(gt=0)] | None = None
 
 
+class Anchor(Record):
+    """The subject was split into `scale` times the average of all `count` candidates, and the rest.
+
+    The average pays for no choice, and takes `fraction` of the claim's share.
+    """
+
+    kind: Literal["anchor"] = "anchor"
+    name: str = "anchor"
+    count: Count
+    fraction: Portion
+    scale: Portion
+
+
+class FinitePosterior(Record):
+    """Weights on the candidates of `prior`. No claim depends on the λ that they were made with."""
+
+    family: Literal["finite"] = "finite"
+    weights: dict[str, Portion]
+    prior: Annotated[Candidates | PriorWeights, Field(discriminator="kind")]
+    inverse_temperature: float | None = None
+
+
+class Divergence(Record):
+    """The subject draws from `posterior`, whose KL from a prior fixed first is at most `nats`.
+
+    The theorems use `nats` alone. The verifier checks it against the posterior, by its family.
+    """
+
+    kind: Literal["divergence"] = "divergence"
+    name: str = "divergence"
+    nats: Annotated[float, Field(ge=0)]
+    posterior: FinitePosterior
+
+
+class RandomSigns(Record):
+    """All `count` candidates were fitted to every sign vector, or to `draws` random ones.
+
+    Draws take `fraction` of the claim's share.
+    """
+
+    family: Literal["signs"] = "signs"
+    count: Count
+    draws: Annotated[int, Field(ge=1, le=10**4)] | None = None
+    fraction: Portion | None = None
+
+    @model_validator(mode="after")
+    def _pays_for_its_draws(self) -> Self:
+        if (self.draws is None) != (self.fraction is None):
+            raise ValueError("draws and their fraction of delta go together")
+        return self
+
+
+class Complexity(Record):
+    """The subject is in a class fixed first, whose empirical Rademacher complexity is `value`.
+
+    That is an upper figure, for losses scaled to a range of width 1. `source` says how it was got.
+    """
+
+    kind: Literal["complexity"] = "complexity"
+    name: str = "complexity"
+    value: Annotated[float, Field(ge=0)]
+    source: RandomSigns
+
+
 Entry = Annotated[
-    Candidates | PriorWeights | Message | Length | Share | Shifts | Subsample,
+    Candidates
+    | PriorWeights
+    | Message
+    | Length
+    | Share
+    | Shifts
+    | Subsample
+    | Anchor
+    | Divergence
+    | Complexity,
     Field(discriminator="kind"),
 ]
+
+
+def is_exactly(choice: Candidates | PriorWeights, names: Set[str]) -> bool:
+    """Whether the choice is among these candidates, and leaves no room for another."""
+    if isinstance(choice, Candidates):
+        return choice.count == len(names)
+    # Three floats of 1/3 fall a hair short of 1.
+    return choice.weights.keys() == names and sum(choice.weights.values()) > 1 - Fraction(1, 10**12)
 
 
 class Ledger(RootModel[tuple[Entry, ...]]):

@@ -17,7 +17,8 @@ class Sample(Record):
     """A histogram of the variable whose mean is bounded from above: a loss or a negated score.
 
     `mean` is that of the unrounded values. When `rounded` is true, each value was moved up to
-    the nearest entry of `values`, which can only loosen a bound.
+    the nearest entry of `values`, which can only loosen a bound. `parts` are an anchored claim's
+    anchor and excess, on the same examples.
     """
 
     lo: float
@@ -26,6 +27,7 @@ class Sample(Record):
     counts: tuple[ExampleCount, ...]
     mean: float
     rounded: bool
+    parts: "tuple[Sample, Sample] | None" = None
 
     @model_validator(mode="after")
     def _is_a_histogram(self) -> Self:
@@ -38,6 +40,8 @@ class Sample(Record):
             raise ValueError("a value lies outside the declared range")
         if self.size > MOST_EXAMPLES:
             raise ValueError(f"more than {MOST_EXAMPLES:.0e} examples")
+        if any(part.parts for part in self.parts or ()):
+            raise ValueError("a part has no parts of its own")
         return self
 
     @classmethod
@@ -55,16 +59,22 @@ class Sample(Record):
 
     @classmethod
     def of_counts(
-        cls, values: ArrayLike, counts: ArrayLike, lo: float, hi: float, mean: float | None = None
+        cls,
+        values: ArrayLike,
+        counts: ArrayLike,
+        lo: float,
+        hi: float,
+        mean: float | None = None,
+        most: int = MOST_DISTINCT_VALUES,
     ) -> Self:
         """From values in rising order, and how often each occurs. Equal values are merged."""
         distinct, starts = np.unique(np.asarray(values, np.float64) + 0.0, return_index=True)
         totals = np.add.reduceat(np.asarray(counts, np.int64), starts)
         if mean is None:
             mean = float(np.average(distinct, weights=totals))
-        rounded = len(distinct) > MOST_DISTINCT_VALUES
+        rounded = len(distinct) > most
         if rounded:
-            distinct, totals = _rounded_up(distinct, totals)
+            distinct, totals = _rounded_up(distinct, totals, most)
         return cls(
             lo=lo + 0.0,
             hi=hi + 0.0,
@@ -92,7 +102,7 @@ def order_free_mean(values: NDArray[np.float64]) -> float:
 
 
 def _rounded_up(
-    values: NDArray[np.float64], counts: NDArray[np.int64]
+    values: NDArray[np.float64], counts: NDArray[np.int64], most: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Merge neighbouring values into the largest of them.
 
@@ -101,6 +111,6 @@ def _rounded_up(
     the density adds the least to the mean.
     """
     position = np.cumsum(np.sqrt(np.diff(values, prepend=values[0]) * counts))
-    cell = np.ceil(position / position[-1] * (MOST_DISTINCT_VALUES - 1))
+    cell = np.ceil(position / position[-1] * (most - 1))
     last = np.flatnonzero(np.diff(cell, append=np.inf))
     return values[last], np.diff(np.cumsum(counts)[last], prepend=0)

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from riskcert.certificate import (
     Assumption,
+    BestSet,
     Certificate,
     Claim,
     Entry,
@@ -23,7 +24,7 @@ from riskcert.certificate import (
     sign,
 )
 from riskcert.certificate.document import FORMAT
-from riskcert.certify.theorems import upper_bound
+from riskcert.certify.theorems import anchor_upper_bound, upper_bound
 from riskcert.errors import VerificationError, check_delta
 from riskcert.verify.arithmetic import check_arithmetic
 from riskcert.verify.claims import is_proved
@@ -45,6 +46,7 @@ class Question:
     entries: tuple[Entry, ...]
     level: Level | None = None
     guessing: float | None = None
+    baseline: str | None = None
 
 
 def certify(
@@ -54,17 +56,22 @@ def certify(
     table: TableSummary | None = None,
     source: str | None = None,
     language: LanguageEvidence | None = None,
+    best_set: tuple[BestSet, tuple[Entry, ...]] | None = None,
 ) -> Certificate:
-    """Answer the questions together at `delta`, and return the result only if it verifies."""
+    """Answer the questions together at `delta`, and return the result only if it verifies.
+
+    `best_set` comes with the ledger entries that it pays.
+    """
     delta = check_delta(delta)
     ledger: list[Entry] = []
-    for question in questions:
-        ledger += [entry for entry in question.entries if entry not in ledger]
+    for entries in [*(question.entries for question in questions), best_set[1] if best_set else ()]:
+        ledger += [entry for entry in entries if entry not in ledger]
     samples = tuple(question.sample for question in questions)
     certificate = Certificate(
         format=FORMAT,
         delta=delta,
         claims=tuple(_answer(question, delta) for question in questions),
+        best_set=best_set[0] if best_set else None,
         ledger=Ledger(tuple(ledger)),
         assumptions=tuple(assumptions),
         evidence=Evidence(samples=samples, table=table, language=language),
@@ -81,18 +88,22 @@ def certify(
 def _answer(question: Question, delta: float) -> Claim:
     sample, entries = question.sample, question.entries
     estimate = upper_bound(question.theorem, sample, question.subject, entries, delta)
+    anchor = anchor_upper_bound(sample, entries, delta)
     margin = max(abs(estimate - sample.mean), 1e-9 * sample.width)
     # Round up to a decimal place that costs at most 1e-6 of the range and 1e-4 of the margin.
     unit = Fraction(10) ** math.floor(math.log10(min(1e-6 * sample.width, 1e-4 * margin)))
     for pad in _PADS:
         padded = math.nextafter(estimate + pad * margin, math.inf)
-        claim = _claim(question, min(sample.hi, float(math.ceil(Fraction(padded) / unit) * unit)))
+        upper = min(sample.hi, float(math.ceil(Fraction(padded) / unit) * unit))
+        # The anchor gets half of the room that padding made, and the excess keeps the rest.
+        padded_anchor = None if anchor is None else anchor + max(upper - estimate, 0) / 2
+        claim = _claim(question, upper, padded_anchor)
         if is_proved(claim, sample, entries, delta):
             return claim
-    return _claim(question, sample.hi)
+    return _claim(question, sample.hi, None if anchor is None else sample.hi)
 
 
-def _claim(question: Question, upper: float) -> Claim:
+def _claim(question: Question, upper: float, anchor: float | None) -> Claim:
     sample, direction = question.sample, sign(question.relation)
     populations = [entry.population for entry in question.entries if isinstance(entry, Subsample)]
     useless = sample.hi if question.guessing is None else direction * question.guessing
@@ -108,4 +119,6 @@ def _claim(question: Question, upper: float) -> Claim:
         pays=tuple(entry.name for entry in question.entries),
         level=question.level,
         guessing=question.guessing,
+        baseline=question.baseline,
+        anchor_bound=None if anchor is None else direction * anchor + 0.0,
     )

@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass
 
-from riskcert.certificate import Candidates, Certificate, Message, PriorWeights, sign
+from riskcert.certificate import (
+    Candidates,
+    Certificate,
+    Complexity,
+    Divergence,
+    Entry,
+    Message,
+    PriorWeights,
+    RandomSigns,
+    sign,
+)
 from riskcert.certify.theorems import upper_bound
 
 
@@ -21,8 +31,10 @@ class MarginParts:
 def margin_parts(certificate: Certificate, index: int = 0) -> MarginParts:
     claim, sample = certificate.claims[index], certificate.evidence.samples[index]
     entries = certificate.ledger.named(claim.pays)
-    choices = Candidates | PriorWeights | Message
-    unchosen = [entry for entry in entries if not isinstance(entry, choices)]
+    choices = Candidates | PriorWeights | Message | Divergence | Complexity
+    unchosen: list[Entry] = [entry for entry in entries if not isinstance(entry, choices)]
+    if any(isinstance(entry, Complexity) for entry in entries):
+        unchosen.append(Complexity(value=0.0, source=RandomSigns(count=1)))
     alone = upper_bound(claim.theorem, sample, claim.subject, unchosen, certificate.delta)
     # Both in floats, so that the certified bound's padding is never blamed on choosing.
     chosen = upper_bound(claim.theorem, sample, claim.subject, entries, certificate.delta)

@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskcert.certificate import Certificate, Sample, TableSummary, sign
+from riskcert.certificate import Certificate, Complexity, Sample, TableSummary
+from riskcert.certify import complexity
+from riskcert.certify.variables import values_of
 from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
-from riskcert.readers.table import read_table
-from riskcert.verify.evidence import rounding_allowance
+from riskcert.readers.table import Table, read_table
+from riskcert.verify import variables
+from riskcert.verify.variables import rounding_allowance
 
 
 def check_replay(certificate: Certificate, data: Any) -> None:
@@ -16,19 +19,42 @@ def check_replay(certificate: Certificate, data: Any) -> None:
     recorded = certificate.evidence.table
     if recorded is None:
         raise VerificationError("the certificate records no table to compare the data with")
+    fill = None if recorded.missing is None else recorded.missing.fill
     try:
-        table = read_table(data, recorded.lo, recorded.hi, recorded.id_column)
+        table = read_table(data, recorded.lo, recorded.hi, recorded.id_column, fill)
     except UnreadableError:
         raise
     except InputError as error:
         raise VerificationError(f"the data is not the certified table: {error}") from None
     if difference := _difference(recorded, table.summary()):
         raise VerificationError(f"{table.source} is not the certified table: {difference}")
+    direction = variables.loss_direction(certificate)
     for claim, sample in zip(certificate.claims, certificate.evidence.samples, strict=True):
-        if not _is_histogram_of(sample, sign(claim.relation) * table.columns[claim.subject]):
-            raise VerificationError(
-                f"the evidence is not the histogram of column {quoted(claim.subject)}"
-            )
+        entries = certificate.ledger.named(claim.pays)
+        for part, terms in variables.of_claim(claim, sample, entries, recorded, direction):
+            _check_histogram(part, terms, table)
+    for each in certificate.best_set.dropped if certificate.best_set else ():
+        _check_histogram(each.sample, variables.of_exclusion(each, direction), table)
+    for entry in certificate.ledger:
+        if isinstance(entry, Complexity):
+            _check_complexity(entry, table)
+
+
+def _check_histogram(sample: Sample, terms: variables.Terms, table: Table) -> None:
+    if not _is_histogram_of(sample, values_of(table, terms)):
+        others = f" combined with {len(terms) - 1:,} more" if len(terms) > 1 else ""
+        raise VerificationError(
+            f"the evidence is not the histogram of column {quoted(terms[0][0])}{others}"
+        )
+
+
+def _check_complexity(entry: Complexity, table: Table) -> None:
+    draws = entry.source.draws
+    if draws is None and table.rows > complexity.MOST_EXACT_ROWS:
+        raise VerificationError(f"the complexity of {table.rows:,} rows cannot have been exact")
+    found = complexity.estimate_of(table, draws)
+    if not found + complexity.float_error(table) <= entry.value:
+        raise VerificationError(f"the table's complexity is {found}, above {entry.value}")
 
 
 def _difference(recorded: TableSummary, found: TableSummary) -> str | None:
@@ -38,6 +64,8 @@ def _difference(recorded: TableSummary, found: TableSummary) -> str | None:
         return f"it has no column {quoted(min(missing))}"
     if extra := found.means.keys() - recorded.means.keys():
         return f"it has the extra column {quoted(min(extra))}"
+    if found.missing != recorded.missing:
+        return "its columns miss other numbers of cells"
     for name, mean in recorded.means.items():
         if abs(found.means[name] - mean) > rounding_allowance(recorded.lo, recorded.hi):
             return f"column {quoted(name)} has mean {found.means[name]}, not {mean}"

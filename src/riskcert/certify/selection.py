@@ -1,16 +1,16 @@
 """The best of N candidates, scored on one evaluation set."""
 
-from dataclasses import dataclass
-from difflib import get_close_matches
 from fractions import Fraction
 
+from riskcert.bounds.anchored import ANCHOR_FRACTION, ANCHOR_SCALE
 from riskcert.bounds.log_mean import default_shifts
 from riskcert.certificate import (
+    Anchor,
     Assumption,
     Candidates,
     Certificate,
+    Complexity,
     Entry,
-    Metric,
     PriorWeights,
     Relation,
     Sample,
@@ -18,115 +18,136 @@ from riskcert.certificate import (
     Shifts,
     sign,
 )
+from riskcert.certify.best_set import best_set_of
+from riskcert.certify.complexity import complexity_of
 from riskcert.certify.issue import Question, certify
-from riskcert.errors import InputError, check_count, quoted
+from riskcert.certify.posterior import GIBBS_SUBJECT, divergence_of
+from riskcert.certify.search import (
+    GIBBS,
+    THEOREMS,
+    Selection,
+    choice_in,
+    column_named,
+    require_every_column,
+    subject_in,
+)
+from riskcert.certify.variables import difference, sample_of
 from riskcert.readers.table import Table
 
-THEOREMS = {
-    "gaffke": "gaffke/1",
-    "kl": "kl/1",
-    "log-mean": "log-mean/1",
-    "hoeffding": "hoeffding/1",
-}
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What was tried, and what to certify about it."""
-
-    metric: Metric
-    method: str = "gaffke"
-    two_sided: bool = False
-    pick: str | None = None
-    candidates: int | None = None
-    weights: dict[str, Fraction] | None = None
-
-    def __post_init__(self) -> None:
-        if self.method not in THEOREMS:
-            raise InputError(f"the method is {quoted(self.method)}; use {', '.join(THEOREMS)}")
-        if self.candidates is not None and self.weights is not None:
-            raise InputError(
-                "--candidates and --weights both say what was tried; give only the weights, and "
-                "leave part of their sum for the candidates that are not shown"
-            )
+__all__ = ["THEOREMS", "Selection", "certify_selection", "gain_questions", "headline_questions"]
 
 
 def certify_selection(
     table: Table, selection: Selection, delta: float, source: str | None = None
 ) -> Certificate:
-    choice = _choice(table, selection)
-    summary = table.summary()
-    relations: list[Relation] = ["at_least", "at_most"]
-    if selection.metric == "loss":
-        relations.reverse()
-    subject = _subject(table, summary.means, selection, sign(relations[0]))
-    if not selection.two_sided:
-        del relations[1]
+    choice = choice_in(table, selection)
+    gains = gain_questions(table, selection)
+    questions = headline_questions(table, selection, delta) + gains
+    best_set = None
+    if selection.best_set:
+        require_every_column(table, choice, "--best-set needs a column for every candidate")
+        best_set = best_set_of(table, selection, _paired_entries(table, selection), delta)
+    assumptions = _assumptions(table, selection, choice, questions[0])
+    return certify(questions, delta, assumptions, table.summary(), source, best_set=best_set)
 
-    entries: tuple[Entry, ...] = (choice, Share(fraction=Fraction(1, len(relations))))
+
+def headline_questions(table: Table, selection: Selection, delta: float) -> list[Question]:
+    """One for each side of the subject's mean."""
+    choice, share = choice_in(table, selection), Share(fraction=selection.share)
+    subject = subject_in(table, selection)
+    weights = {subject: Fraction(1)}
+    entries: tuple[Entry, ...] = (choice, share)
+    anchor = None
     if selection.method == "log-mean":
-        entries += (Shifts(values=default_shifts(summary.rows, table.hi - table.lo)),)
-    theorem = THEOREMS[selection.method]
+        entries += (Shifts(values=default_shifts(table.rows, table.hi - table.lo)),)
+    elif selection.method == "anchored":
+        require_every_column(table, choice, "--method anchored averages every candidate")
+        anchor = Anchor(count=len(table.columns), fraction=ANCHOR_FRACTION, scale=ANCHOR_SCALE)
+        entries += (anchor,)
+    elif selection.method == "rademacher":
+        require_every_column(table, choice, "--method rademacher measures every candidate")
+        entries = (complexity_of(table), share)
+    elif selection.method in GIBBS:
+        divergence = divergence_of(table, selection, choice, delta)
+        subject, weights, entries = GIBBS_SUBJECT, divergence.posterior.weights, (divergence, share)
+
     questions = []
-    for relation in relations:
-        lo, hi = sorted((sign(relation) * table.lo, sign(relation) * table.hi))
-        sample = Sample.of(sign(relation) * table.columns[subject], lo, hi)
+    for relation in selection.relations:
+        sample = sample_of(table, [(name, sign(relation) * each) for name, each in weights.items()])
+        if anchor is not None:
+            parts = anchored_parts(table, subject, sign(relation), anchor.scale)
+            sample = sample.model_copy(update={"parts": parts})
+        theorem = THEOREMS[selection.method]
         questions.append(Question(subject, selection.metric, relation, theorem, sample, entries))
-    return certify(questions, delta, _assumptions(table, choice), summary, source)
+    return questions
 
 
-def _choice(table: Table, selection: Selection) -> Candidates | PriorWeights:
-    shown = len(table.columns)
-    if selection.weights is not None:
-        for name in table.columns:
-            if name not in selection.weights:
-                spare = selection.weights.keys() - table.columns.keys()
-                near = get_close_matches(name, spare, n=1)
-                hint = f", or correct the name {quoted(near[0])}" if near else ""
-                raise InputError(
-                    f"{table.source}, column {quoted(name)}: the weights give it none; add a "
-                    f"weight for every column{hint}"
-                )
-        return PriorWeights(weights=selection.weights)
-    tried = shown if selection.candidates is None else selection.candidates
-    if check_count("--candidates", tried) < shown:
-        raise InputError(
-            f"{table.source}: --candidates is {tried}, but the table has {shown} candidate "
-            f"columns; count every candidate that was tried, at least {shown}"
+def anchored_parts(
+    table: Table, subject: str, direction: int, scale: Fraction
+) -> tuple[Sample, Sample]:
+    """The average of all columns, and the subject less `scale` times that average."""
+    each = Fraction(direction, len(table.columns))
+    excess = dict.fromkeys(table.columns, -scale * each) | {subject: direction - scale * each}
+    anchor = sample_of(table, [(name, each) for name in table.columns])
+    return anchor, sample_of(table, list(excess.items()))
+
+
+def gain_questions(table: Table, selection: Selection) -> list[Question]:
+    """One for each side of the winner's gain over the baseline, if there is one."""
+    if selection.baseline is None:
+        return []
+    baseline = column_named(table, selection.baseline, "--baseline")
+    subject, theorem = subject_in(table, selection), selection.paired_theorem
+    entries = (choice_in(table, selection), *_paired_entries(table, selection))
+    relations: list[Relation] = ["at_least", "at_most"]
+    questions = []
+    for relation in relations[: 1 + selection.two_sided]:
+        terms = difference(baseline, subject, sign(relation) * selection.direction)
+        sample = sample_of(table, terms)
+        questions.append(
+            Question(subject, "gain", relation, theorem, sample, entries, baseline=baseline)
         )
-    return Candidates(count=int(tried))
+    return questions
 
 
-def _subject(table: Table, means: dict[str, float], selection: Selection, direction: int) -> str:
-    if selection.pick is None:
-        # Among equals, the larger weight gives the better bound; then the earlier column wins.
-        weights = selection.weights or {}
-        return min(means, key=lambda name: (direction * means[name], -weights.get(name, 0)))
-    if selection.pick not in means:
-        nearest = get_close_matches(selection.pick, means, n=3, cutoff=0)
-        raise InputError(
-            f"{table.source}: no candidate {quoted(selection.pick)} for --pick; the nearest "
-            f"names are {', '.join(map(quoted, nearest))}"
-        )
-    return selection.pick
+def _paired_entries(table: Table, selection: Selection) -> tuple[Entry, ...]:
+    share = Share(fraction=selection.share)
+    if selection.method != "log-mean":
+        return (share,)
+    shifts = default_shifts(table.rows, 2 * (table.hi - table.lo))
+    return share, Shifts(name="shifts for differences", values=shifts)
 
 
-def _assumptions(table: Table, choice: Candidates | PriorWeights) -> list[Assumption]:
+def _assumptions(
+    table: Table, selection: Selection, choice: Candidates | PriorWeights, headline: Question
+) -> list[Assumption]:
     if isinstance(choice, PriorWeights):
-        candidates = "The candidates and their weights were fixed without these examples."
+        candidates = "The candidates and their weights were fixed without these examples"
+        whole = selection.method == "anchored" or selection.best_set
+        candidates += "; no other was tried." if whole else "."
     elif choice.count == 1:
         candidates = "The candidate was fixed without these examples; no other was tried."
     else:
         candidates = f"The {choice.count:,} candidates were fixed without these examples; "
         candidates += "no other was tried."
     in_range = f"Every value is present and lies from {table.lo:g} to {table.hi:g}."
+    if table.gaps:
+        in_range = f"Every value lies from {table.lo:g} to {table.hi:g}; each missing one was "
+        in_range += "filled against the claim."
     independent = "The examples are independent draws from the distribution that matters."
     settings = "The range, method, delta and examples were not chosen by their results."
     ids = Assumption(kind="distinct-ids", status="checked", statement="No example id is repeated.")
-    return [
+    found = [
         Assumption(kind="in-range", status="checked", statement=in_range),
         *([ids] if table.has_ids else []),
         Assumption(kind="independent", status="declared", statement=independent),
         Assumption(kind="fixed-candidates", status="declared", statement=candidates),
         Assumption(kind="fixed-settings", status="declared", statement=settings),
     ]
+    if selection.baseline is not None:
+        named = "The baseline was named before the results were seen."
+        found.append(Assumption(kind="fixed-baseline", status="declared", statement=named))
+    if any(isinstance(each, Complexity) and each.source.draws for each in headline.entries):
+        signs = "The signs, seeded by a hash of the table, are random and were drawn once."
+        found.append(Assumption(kind="random-draw", status="declared", statement=signs))
+    return found

@@ -4,9 +4,22 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from riskcert.bounds import gaffke, hoeffding, kl, log_mean, log_mean_subsample, subsample
+from riskcert.bounds import (
+    anchored,
+    gaffke,
+    hoeffding,
+    kl,
+    log_mean,
+    log_mean_subsample,
+    pac_bayes,
+    rademacher,
+    subsample,
+)
 from riskcert.certificate import (
+    Anchor,
     Candidates,
+    Complexity,
+    Divergence,
     Entry,
     Length,
     Message,
@@ -24,11 +37,12 @@ def upper_bound(
 ) -> float:
     """The bound on the sample's true mean, before rounding and proof."""
     choice = sum(_choice_cost(entry, subject) for entry in entries)
-    shares = [entry.fraction for entry in entries if isinstance(entry, Share)]
-    confidence = -math.log(delta) - sum(map(log_of, shares))
+    confidence = _confidence(entries, delta)
     cost = choice + confidence
     shifts = [shift for entry in entries if isinstance(entry, Shifts) for shift in entry.values]
     draws = [entry for entry in entries if isinstance(entry, Subsample)]
+    anchors = [entry for entry in entries if isinstance(entry, Anchor)]
+    classes = [entry for entry in entries if isinstance(entry, Complexity)]
     match theorem:
         case "hoeffding/1":
             return hoeffding.upper(sample, cost)
@@ -45,12 +59,39 @@ def upper_bound(
             if draw.shift is None:
                 return subsample.upper(sample, rest, draw.population, draw_cost)
             return log_mean_subsample.upper(sample, rest, draw.shift, draw.population, draw_cost)
+        case "anchored/1" if anchors and anchors[0].fraction < 1 and sample.parts:
+            fraction, scale = anchors[0].fraction, float(anchors[0].scale)
+            costs = confidence - log_of(fraction), cost - log_of(1 - fraction)
+            return anchored.upper(*sample.parts, scale, *costs)
+        case "mcallester/1" | "pac-bayes-kl/1":
+            return pac_bayes.upper(sample, cost, pac_bayes.MARGINS[theorem.removesuffix("/1")])
+        case "rademacher/1" if classes and classes[0].source.fraction != 1:
+            value, signs = classes[0].value, classes[0].source
+            if signs.draws is not None and signs.fraction is not None:
+                draw_cost = cost - log_of(signs.fraction)
+                value += rademacher.monte_carlo_error(sample.size, signs.draws, draw_cost)
+                cost -= log_of(1 - signs.fraction)
+            return rademacher.upper(sample, cost, value)
     raise InputError(f"the theorem {quoted(theorem)} is unknown, or lacks its ledger entry")
+
+
+def anchor_upper_bound(sample: Sample, entries: Sequence[Entry], delta: float) -> float | None:
+    """The part of an anchored bound that is about the candidates' average."""
+    for entry in entries:
+        if isinstance(entry, Anchor) and sample.parts:
+            cost = _confidence(entries, delta) - log_of(entry.fraction)
+            return gaffke.upper(sample.parts[0], cost)
+    return None
 
 
 def log_of(ratio: Fraction) -> float:
     """The logarithm of a fraction that may be too small or large for a float."""
     return math.log(ratio.numerator) - math.log(ratio.denominator)
+
+
+def _confidence(entries: Sequence[Entry], delta: float) -> float:
+    shares = [entry.fraction for entry in entries if isinstance(entry, Share)]
+    return -math.log(delta) - sum(map(log_of, shares))
 
 
 def _choice_cost(entry: Entry, subject: str) -> float:
@@ -65,5 +106,7 @@ def _choice_cost(entry: Entry, subject: str) -> float:
             return math.log(entry.count * (entry.count + 1))
         case Shifts():
             return math.log(len(entry.values))
-        case Share() | Subsample():
+        case Divergence():
+            return entry.nats
+        case Share() | Subsample() | Anchor() | Complexity():
             return 0.0

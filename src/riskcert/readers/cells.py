@@ -21,6 +21,10 @@ class CellError(Exception):
     """What is wrong with a cell, and the remedy. The caller adds where the cell is."""
 
 
+class MissingCellError(CellError):
+    """The cell holds no result."""
+
+
 def cell_value(cell: object, lo: float, hi: float) -> float:
     if isinstance(cell, Real | Decimal | np.bool_):
         value = float(cell)
@@ -28,9 +32,9 @@ def cell_value(cell: object, lo: float, hi: float) -> float:
         value = _text_value("" if cell is None else str(cell).strip(), lo, hi)
     if math.isnan(value):
         empty = cell is None or not str(cell).strip()
-        raise CellError(
+        raise MissingCellError(
             f"{'the cell is empty' if empty else quoted(cell) + ' is a missing value'}; score that "
-            "example or fill in the worst value, because dropping it would bias the result"
+            "example or give --missing worst, because dropping it would bias the result"
         )
     if not lo <= value <= hi:
         raise CellError(

@@ -2,17 +2,19 @@
 
 import hashlib
 import json
+import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from riskcert.certificate import TableSummary
+from riskcert.certificate import Missing, TableSummary
 from riskcert.certificate.sample import order_free_mean
 from riskcert.errors import InputError, quoted
-from riskcert.readers.cells import CellError, cell_value
+from riskcert.readers.cells import CellError, MissingCellError, cell_value
 from riskcert.readers.grid import Column, Grid, grid_of
 from riskcert.readers.ids import id_positions
 
@@ -21,7 +23,10 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Table:
-    """Every value is present and lies from `lo` to `hi`, and no id or name is repeated."""
+    """Every value lies from `lo` to `hi`, and no id or name is repeated.
+
+    `gaps` marks the missing cells of each column that has any. In `columns`, they hold `fill`.
+    """
 
     source: str
     columns: dict[str, Floats]
@@ -29,27 +34,58 @@ class Table:
     hi: float
     has_ids: bool
     id_column: str | None
+    fill: float | None = None
+    gaps: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        return {name: order_free_mean(column) for name, column in self.columns.items()}
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(json.dumps(sorted(self.columns), separators=(",", ":")).encode())
+        digest.update(self.sorted_cells().data)
+        return digest.hexdigest()
+
+    def filled(self, name: str, fill: float) -> Floats:
+        """The column, with `fill` in its gaps."""
+        column = self.columns[name]
+        return np.where(self.gaps[name], fill, column) if name in self.gaps else column
+
+    def sorted_cells(self) -> Floats:
+        """The same bytes for any order of rows or columns, with NaN in the gaps."""
+        columns = [self.filled(name, math.nan) for name in sorted(self.columns)]
+        cells = np.ascontiguousarray(np.column_stack(columns), ">f8")
+        cells.view(f"S{8 * len(columns)}").sort(axis=0)  # each row as one string of bytes
+        return cells
 
     def summary(self) -> TableSummary:
-        names = sorted(self.columns)
-        cells = np.column_stack([self.columns[name] for name in names]).astype(">f8")
-        # Each row as one string of bytes, sorted, so that the order of the rows drops out.
-        rows = np.ascontiguousarray(cells).view(f"S{8 * len(names)}").ravel()
-        rows.sort()
-        digest = hashlib.sha256(json.dumps(names, separators=(",", ":")).encode())
-        digest.update(rows.data)
+        missing = None
+        if self.fill is not None and self.gaps:
+            counts = {name: int(gaps.sum()) for name, gaps in self.gaps.items()}
+            missing = Missing(fill=self.fill, counts=counts)
         return TableSummary(
-            rows=len(rows),
+            rows=self.rows,
             lo=self.lo,
             hi=self.hi,
-            means={name: order_free_mean(column) for name, column in self.columns.items()},
+            means=self.means,
             id_column=self.id_column,
-            digest=digest.hexdigest(),
+            missing=missing,
+            digest=self.digest,
         )
 
 
-def read_table(table: Any, lo: float, hi: float, id_column: str | None = None) -> Table:
-    """Read a CSV or Parquet file, a frame, a dict of columns or an array."""
+def read_table(
+    table: Any, lo: float, hi: float, id_column: str | None = None, fill: float | None = None
+) -> Table:
+    """Read a CSV or Parquet file, a frame, a dict of columns or an array.
+
+    A missing value is refused, unless `fill` gives the worst value to put in its place.
+    """
     grid = grid_of(table)
     if not grid.columns or len(grid.columns[0]) == 0:
         raise InputError(f"{grid.source}: no rows; give a row for each example")
@@ -58,16 +94,22 @@ def read_table(table: Any, lo: float, hi: float, id_column: str | None = None) -
     if grid.blank_lines and not ids:
         raise InputError(
             f"{grid.source}, line {grid.blank_lines[0]}: every cell is empty, and without ids "
-            "this could be an unscored example; fill it in, or delete the line"
+            "this could be an unscored example; fill it in, with NA for --missing worst, or "
+            "delete the line"
         )
     columns = {
-        name: _values(grid, position, lo, hi)
+        name: _values(grid, position, lo, hi, gaps_allowed=fill is not None)
         for position, name in enumerate(grid.names)
         if position not in ids and name
     }
     if not columns:
         raise InputError(f"{grid.source}: no candidates; add a column of results for each")
-    return Table(grid.source, columns, lo + 0.0, hi + 0.0, bool(ids), id_column)
+    found = Table(grid.source, columns, lo + 0.0, hi + 0.0, bool(ids), id_column)
+    if fill is None:
+        return found
+    gaps = {name: gaps for name, values in columns.items() if (gaps := np.isnan(values)).any()}
+    filled = {name: np.where(gaps[name], fill + 0.0, columns[name]) for name in gaps}
+    return replace(found, columns=columns | filled, fill=fill + 0.0, gaps=gaps)
 
 
 def _check_names(grid: Grid) -> None:
@@ -86,7 +128,7 @@ def _check_names(grid: Grid) -> None:
             )
 
 
-def _values(grid: Grid, position: int, lo: float, hi: float) -> Floats:
+def _values(grid: Grid, position: int, lo: float, hi: float, gaps_allowed: bool) -> Floats:
     column = grid.columns[position]
     values = _plain_numbers(column)
     # Whatever the quick reading did not accept gets the careful one, once for each spelling.
@@ -97,8 +139,10 @@ def _values(grid: Grid, position: int, lo: float, hi: float) -> Floats:
             try:
                 known[spelling] = cell_value(cell, lo, hi)
             except CellError as error:
-                place = f"{grid.place(row)}, column {quoted(grid.names[position])}"
-                raise InputError(f"{grid.source}, {place}: {error}") from None
+                if not (gaps_allowed and isinstance(error, MissingCellError)):
+                    place = f"{grid.place(row)}, column {quoted(grid.names[position])}"
+                    raise InputError(f"{grid.source}, {place}: {error}") from None
+                known[spelling] = math.nan
         values[row] = known[spelling]
     return values + 0.0  # -0.0 becomes 0.0
 

@@ -7,9 +7,13 @@ from typing import TypeVar
 from flint import arb, ctx
 
 from riskcert.certificate import (
+    Anchor,
     Candidates,
     Claim,
+    Complexity,
+    Divergence,
     Entry,
+    FinitePosterior,
     Length,
     Message,
     PriorWeights,
@@ -20,7 +24,7 @@ from riskcert.certificate import (
     sign,
 )
 from riskcert.errors import VerificationError, quoted
-from riskcert.verify import gaffke, inequalities, log_mean_subsample
+from riskcert.verify import anchored, gaffke, inequalities, log_mean_subsample
 
 PRECISION = 192  # bits
 
@@ -32,7 +36,13 @@ _OWN_ENTRIES: dict[str, set[str]] = {
     "log-mean/1": {"shifts"},
     "hoeffding-subsample/1": {"subsample"},
     "log-mean-subsample/1": {"shifts", "subsample"},
+    "anchored/1": {"anchor"},
+    "mcallester/1": {"divergence"},
+    "pac-bayes-kl/1": {"divergence"},
+    "rademacher/1": {"complexity"},
 }
+# They bound any one variable, whatever it is made of, and pay for choices by the union bound.
+COUNTING_THEOREMS = ("hoeffding/1", "kl/1", "gaffke/1", "log-mean/1")
 # What a theorem needs besides to hold for dependent tokens, whose number was not fixed. The
 # others need independent examples.
 _TOKEN_ENTRIES: dict[str, set[str]] = {
@@ -42,6 +52,8 @@ _TOKEN_ENTRIES: dict[str, set[str]] = {
     "log-mean-subsample/1": set(),
 }
 _CHOICES = {"candidates", "prior-weights", "message"}
+# These say how the subject was chosen too, but only to their own theorems.
+_OWN_CHOICES = {"divergence", "complexity"}
 
 Kind = TypeVar("Kind")
 
@@ -52,6 +64,10 @@ def is_proved(claim: Claim, sample: Sample, entries: Sequence[Entry], delta: flo
     Raises VerificationError when the entries do not fit the theorem.
     """
     _check_kinds(claim, entries)
+    if claim.theorem == "anchored/1":
+        anchored.check_parts(sample, only(Anchor, entries))
+    elif sample.parts is not None or claim.anchor_bound is not None:
+        raise VerificationError(f"{claim.theorem} cannot use an anchor")
     with ctx.workprec(PRECISION):
         choice = sum((_choice_cost(entry, claim.subject) for entry in entries), arb(0))
         confidence = -_log(Fraction(delta) * only(Share, entries).fraction)
@@ -78,6 +94,24 @@ def is_proved(claim: Claim, sample: Sample, entries: Sequence[Entry], delta: flo
                 return log_mean_subsample.proves(
                     sample, bound, rest, draw.shift, draw.population, draw_cost
                 )
+            case "anchored/1" if claim.anchor_bound is not None:
+                anchor = only(Anchor, entries)
+                costs = confidence - _log(anchor.fraction), cost - _log(1 - anchor.fraction)
+                anchor_bound = sign(claim.relation) * claim.anchor_bound
+                return anchor.fraction < 1 and anchored.proves(
+                    sample, bound, anchor, anchor_bound, *costs
+                )
+            case "mcallester/1":
+                return inequalities.mcallester(sample, bound, cost)
+            case "pac-bayes-kl/1":
+                return inequalities.pac_bayes_kl(sample, bound, cost)
+            case "rademacher/1":
+                entry = only(Complexity, entries)
+                value, signs = arb(entry.value), entry.source
+                if signs.draws is not None and signs.fraction is not None:
+                    value += ((cost - _log(signs.fraction)) / 2 / signs.draws / sample.size).sqrt()
+                    cost -= _log(1 - signs.fraction)
+                return inequalities.rademacher(sample, bound, cost, value)
         return False
 
 
@@ -94,7 +128,7 @@ def _check_kinds(claim: Claim, entries: Sequence[Entry]) -> None:
             f"the theorem {quoted(claim.theorem)} is unknown to this version of riskcert"
         )
     kinds: set[str] = {entry.kind for entry in entries}
-    if not kinds & _CHOICES:
+    if not kinds & (_CHOICES | _OWN_CHOICES):
         raise VerificationError("no ledger entry says how its subject was chosen")
     needed = _OWN_ENTRIES[claim.theorem] | {"share"}
     if claim.level == "token":
@@ -105,6 +139,8 @@ def _check_kinds(claim: Claim, entries: Sequence[Entry]) -> None:
         kind = min(mismatched)
         verdict = "cannot use" if kind in kinds else "needs"
         raise VerificationError(f"{claim.theorem} {verdict} a ledger entry of kind {kind!r}")
+    if "divergence" in kinds:
+        only(Divergence, entries)
     if "length" in kinds and only(Length, entries).count != claim.examples:
         raise VerificationError("its length entry differs from its number of examples")
     if "subsample" in kinds:
@@ -130,8 +166,30 @@ def _choice_cost(entry: Entry, subject: str) -> arb:
             if subject not in entry.weights:
                 raise VerificationError("its subject has no prior weight")
             return -_log(entry.weights[subject])
-        case Share() | Subsample():
+        case Divergence():
+            if not _divergence(entry.posterior) <= entry.nats:
+                raise VerificationError(f"its posterior's KL is above the {entry.nats} recorded")
+            return arb(entry.nats)
+        case Share() | Subsample() | Anchor() | Complexity():
             return arb(0)
+
+
+def _divergence(posterior: FinitePosterior) -> arb:
+    """KL(posterior‖prior). Candidates of no weight add nothing."""
+    weights, prior = posterior.weights, posterior.prior
+    if sum(weights.values()) != 1:
+        raise VerificationError("its posterior's weights do not sum to 1")
+    if isinstance(prior, Candidates):
+        if len(weights) > prior.count:
+            raise VerificationError("its prior does not pay for all of its posterior's candidates")
+        ratios = [(weight, weight * prior.count) for weight in weights.values()]
+    else:
+        if sum(prior.weights.values()) > 1:
+            raise VerificationError("the prior weights sum to more than 1")
+        if not weights.keys() <= prior.weights.keys():
+            raise VerificationError("its posterior draws a candidate that has no prior weight")
+        ratios = [(weight, weight / prior.weights[name]) for name, weight in weights.items()]
+    return sum((_log(ratio) * w.numerator / w.denominator for w, ratio in ratios), arb(0))
 
 
 def _log(ratio: Fraction) -> arb:

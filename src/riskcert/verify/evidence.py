@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from flint import ctx
 
 from riskcert.certificate import (
+    Anchor,
     Candidates,
     Claim,
+    Complexity,
+    Divergence,
     Entry,
     PriorWeights,
     Sample,
@@ -14,15 +17,13 @@ from riskcert.certificate import (
     TableSummary,
     sign,
 )
+from riskcert.certificate.ledger import is_exactly
 from riskcert.certificate.sample import MOST_DISTINCT_VALUES
 from riskcert.errors import VerificationError, quoted
-from riskcert.verify.claims import PRECISION
+from riskcert.verify import variables
+from riskcert.verify.claims import COUNTING_THEOREMS, PRECISION
 from riskcert.verify.inequalities import mean_of
-
-
-def rounding_allowance(lo: float, hi: float) -> float:
-    """How far two float means of the same values may differ. No bound depends on it."""
-    return 1e-13 * max(abs(lo), abs(hi))
+from riskcert.verify.variables import rounding_allowance as rounding_allowance
 
 
 def check_sample(claim: Claim, sample: Sample, entries: Sequence[Entry], slack: float) -> None:
@@ -34,7 +35,10 @@ def check_sample(claim: Claim, sample: Sample, entries: Sequence[Entry], slack: 
             f"it reports {claim.examples:,} examples, but the evidence has {examples:,}"
         )
     direction = sign(claim.relation)
-    if claim.observed != direction * sample.mean or not _mean_fits(sample, slack):
+    parts = (sample, *(sample.parts or ()))
+    coarse = any(each.rounded and each.size <= MOST_DISTINCT_VALUES for each in parts)
+    fits = all(mean_fits(each, slack) for each in parts)
+    if claim.observed != direction * sample.mean or coarse or not fits:
         raise VerificationError(f"its observed value {claim.observed} disagrees with the evidence")
     useless = sample.hi if claim.guessing is None else direction * claim.guessing
     if claim.vacuous != (direction * claim.bound >= useless):
@@ -43,34 +47,71 @@ def check_sample(claim: Claim, sample: Sample, entries: Sequence[Entry], slack: 
 
 
 def check_table(
-    claim: Claim, sample: Sample, entries: Sequence[Entry], table: TableSummary
+    claim: Claim, sample: Sample, entries: Sequence[Entry], table: TableSummary, direction: int
 ) -> None:
-    if table.means.get(claim.subject) != claim.observed:
+    """`direction` turns the table's values into losses."""
+    if claim.baseline is not None and claim.theorem not in COUNTING_THEOREMS:
+        raise VerificationError(f"{claim.theorem} does not bound a gain")
+    if claim.baseline is None and claim.metric != ("loss" if direction == 1 else "score"):
+        raise VerificationError("its metric differs from the headline's")
+    is_column = claim.baseline is None and not any(isinstance(e, Divergence) for e in entries)
+    if is_column and table.missing is None and table.means.get(claim.subject) != claim.observed:
         raise VerificationError(
             f"the table has no column {quoted(claim.subject)} with mean {claim.observed}"
         )
-    if table.rows != sample.size:
-        raise VerificationError(f"the table has {table.rows:,} rows, the sample {sample.size:,}")
     if any(isinstance(entry, Subsample) for entry in entries):
         raise VerificationError("a table is all of the data, so it cannot be a subsample")
     ends = sorted(sign(claim.relation) * end for end in (sample.lo, sample.hi))
-    if ends != [table.lo, table.hi]:
+    if claim.baseline is None and ends != [table.lo, table.hi]:
         raise VerificationError("the sample's range differs from the table's")
-    if not any(_covers(entry, table) for entry in entries):
+    for part, terms in variables.of_claim(claim, sample, entries, table, direction):
+        variables.check_variable(part, terms, table)
+    if not any(_covers(choice, table) for choice in _choices(entries)):
         raise VerificationError(
             f"its ledger does not pay for all {len(table.means):,} candidates in the table"
         )
+    if any(isinstance(entry, Anchor | Complexity) for entry in entries):
+        check_whole(entries, table)
 
 
-def _covers(entry: Entry, table: TableSummary) -> bool:
-    if isinstance(entry, PriorWeights):
-        return table.means.keys() <= entry.weights.keys()
-    return isinstance(entry, Candidates) and entry.count >= len(table.means)
+def check_whole(entries: Sequence[Entry], table: TableSummary) -> None:
+    """For what is sound only if no candidate was left out of the table."""
+    anchors = [Candidates(count=entry.count) for entry in entries if isinstance(entry, Anchor)]
+    if not all(is_exactly(choice, table.means.keys()) for choice in _choices(entries) + anchors):
+        raise VerificationError("it needs a column for every candidate that its ledger counts")
 
 
-def _mean_fits(sample: Sample, slack: float) -> bool:
-    if sample.rounded and sample.size <= MOST_DISTINCT_VALUES:
-        return False
+def check_missing(table: TableSummary, direction: int) -> None:
+    if table.missing is None:
+        return
+    if table.missing.fill != (table.hi if direction == 1 else table.lo):
+        raise VerificationError("the table's missing cells are not filled with its worst value")
+    for name, count in table.missing.counts.items():
+        if name not in table.means or count > table.rows:
+            raise VerificationError(f"the table cannot miss {count:,} cells of {quoted(name)}")
+
+
+def _choices(entries: Sequence[Entry]) -> list[Candidates | PriorWeights]:
+    """Each set of candidates that these entries say was tried."""
+    found: list[Candidates | PriorWeights] = []
+    for entry in entries:
+        match entry:
+            case Candidates() | PriorWeights():
+                found.append(entry)
+            case Divergence():
+                found.append(entry.posterior.prior)
+            case Complexity():
+                found.append(Candidates(count=entry.source.count))
+    return found
+
+
+def _covers(choice: Candidates | PriorWeights, table: TableSummary) -> bool:
+    if isinstance(choice, PriorWeights):
+        return table.means.keys() <= choice.weights.keys()
+    return choice.count >= len(table.means)
+
+
+def mean_fits(sample: Sample, slack: float = 0.0) -> bool:
     # A rounded value came from somewhere above the entry before it.
     lowest = (sample.lo, *sample.values[:-1]) if sample.rounded else sample.values
     allowance = rounding_allowance(sample.lo, sample.hi)

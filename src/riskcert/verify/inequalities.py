@@ -41,6 +41,25 @@ def kl(sample: Sample, bound: float, cost: arb) -> bool:
     return sample.size * exponent >= cost
 
 
+def mcallester(sample: Sample, bound: float, cost: arb) -> bool:
+    """For every posterior at once, with its KL counted in the cost."""
+    deviation = (bound - mean_of(sample.values, sample.counts)) / (arb(sample.hi) - sample.lo)
+    exponent = 2 * (sample.size - 1) * deviation * deviation
+    return deviation > 0 and sample.size > 1 and exponent >= cost + arb(sample.size).log()
+
+
+def pac_bayes_kl(sample: Sample, bound: float, cost: arb) -> bool:
+    """As `mcallester`. The mean of exp(m·kl) under the prior is at most 2·sqrt(m)."""
+    return kl(sample, bound, cost + arb(4 * sample.size).log() / 2)
+
+
+def rademacher(sample: Sample, bound: float, cost: arb, complexity: arb) -> bool:
+    """McDiarmid's inequality twice, at half of the chance each, around symmetrisation."""
+    deviation = (bound - mean_of(sample.values, sample.counts)) / (arb(sample.hi) - sample.lo)
+    step = (deviation - 2 * complexity) / 3
+    return step > 0 and 2 * sample.size * step * step >= cost + arb(2).log()
+
+
 def log_mean(sample: Sample, bound: float, cost: arb, shift: float) -> bool:
     """Markov's inequality: a bet against the claimed mean has multiplied its stake by exp(cost)."""
     stake = arb(shift) + sample.hi - bound

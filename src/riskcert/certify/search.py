@@ -1,0 +1,135 @@
+"""What was tried in a model search, and what is asked about it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from fractions import Fraction
+from typing import Any
+
+from riskcert.certificate import Candidates, Metric, PriorWeights, Relation
+from riskcert.certificate.ledger import is_exactly
+from riskcert.errors import InputError, check_count, quoted
+from riskcert.readers.table import Table
+
+THEOREMS = {
+    "gaffke": "gaffke/1",
+    "kl": "kl/1",
+    "log-mean": "log-mean/1",
+    "hoeffding": "hoeffding/1",
+    "anchored": "anchored/1",
+    "gibbs": "pac-bayes-kl/1",
+    "gibbs-mcallester": "mcallester/1",
+    "rademacher": "rademacher/1",
+}
+COUNTING = ("gaffke", "kl", "log-mean", "hoeffding")
+GIBBS = ("gibbs", "gibbs-mcallester")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What was tried, and what to certify about it."""
+
+    metric: Metric
+    method: str = "gaffke"
+    two_sided: bool = False
+    pick: str | None = None
+    candidates: int | None = None
+    weights: dict[str, Fraction] | None = None
+    posterior: Mapping[Any, float] | Iterable[float] | None = None
+    baseline: str | None = None
+    best_set: bool = False
+
+    def __post_init__(self) -> None:
+        if self.method not in THEOREMS:
+            raise InputError(f"the method is {quoted(self.method)}; use {', '.join(THEOREMS)}")
+        if self.candidates is not None and self.weights is not None:
+            raise InputError(
+                "--candidates and --weights both say what was tried; give only the weights, and "
+                "leave part of their sum for the candidates that are not shown"
+            )
+        if self.method in GIBBS and self.pick is not None:
+            raise InputError(
+                f"--method {self.method} certifies a random draw among the candidates, so it has "
+                "none to --pick; use another method"
+            )
+        if self.method not in GIBBS and self.posterior is not None:
+            raise InputError('a posterior needs method="gibbs" or "gibbs-mcallester"')
+        if self.method == "rademacher" and self.weights is not None:
+            raise InputError(
+                "--method rademacher treats all candidates alike, so it has no use for --weights; "
+                "leave them out, or use another method"
+            )
+
+    @property
+    def direction(self) -> int:
+        """The factor that turns the table's values into losses."""
+        return 1 if self.metric == "loss" else -1
+
+    @property
+    def relations(self) -> list[Relation]:
+        """Of the claims on the metric. The first says that it is no worse than its bound."""
+        both: list[Relation] = ["at_most", "at_least"]
+        return both[:: self.direction][: 1 + self.two_sided]
+
+    @property
+    def share(self) -> Fraction:
+        """Of delta, for each claim and for the best set."""
+        return Fraction(1, len(self.relations) * (1 + (self.baseline is not None)) + self.best_set)
+
+    @property
+    def paired_theorem(self) -> str:
+        """For differences. Whoever avoids Gaffke's conditions for the headline needs that here."""
+        return THEOREMS[self.method if self.method in COUNTING else "gaffke"]
+
+
+def choice_in(table: Table, selection: Selection) -> Candidates | PriorWeights:
+    shown = len(table.columns)
+    if selection.weights is not None:
+        for name in table.columns:
+            if name not in selection.weights:
+                spare = selection.weights.keys() - table.columns.keys()
+                near = get_close_matches(name, spare, n=1)
+                hint = f", or correct the name {quoted(near[0])}" if near else ""
+                raise InputError(
+                    f"{table.source}, column {quoted(name)}: the weights give it none; add a "
+                    f"weight for every column{hint}"
+                )
+        return PriorWeights(weights=selection.weights)
+    tried = shown if selection.candidates is None else selection.candidates
+    if check_count("--candidates", tried) < shown:
+        raise InputError(
+            f"{table.source}: --candidates is {tried}, but the table has {shown} candidate "
+            f"columns; count every candidate that was tried, at least {shown}"
+        )
+    return Candidates(count=int(tried))
+
+
+def require_every_column(table: Table, choice: Candidates | PriorWeights, reason: str) -> None:
+    """The columns that were kept may have been kept for their results."""
+    if is_exactly(choice, table.columns.keys()):
+        return
+    shown = f"the table has {len(table.columns):,}"
+    if isinstance(choice, Candidates):
+        raise InputError(f"{reason}, but --candidates is {choice.count:,} and {shown} columns")
+    raise InputError(
+        f"{reason}, but the weights leave room for others than the columns; if there are none, "
+        "give only the columns weights, and make them sum to 1 (fractions such as 1/3 are exact)"
+    )
+
+
+def subject_in(table: Table, selection: Selection) -> str:
+    if selection.pick is not None:
+        return column_named(table, selection.pick, "--pick")
+    # Among equals, the larger weight gives the better bound; then the earlier column wins.
+    means, weights = table.means, selection.weights or {}
+    return min(means, key=lambda name: (selection.direction * means[name], -weights.get(name, 0)))
+
+
+def column_named(table: Table, name: str, purpose: str) -> str:
+    if name not in table.columns:
+        nearest = get_close_matches(name, table.columns, n=3, cutoff=0)
+        raise InputError(
+            f"{table.source}: no candidate {quoted(name)} for {purpose}; the nearest names are "
+            f"{', '.join(map(quoted, nearest))}"
+        )
+    return name

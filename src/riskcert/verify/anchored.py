@@ -1,0 +1,40 @@
+"""Proof of the anchored bound: one Gaffke bound on the anchor, and one on the excess."""
+
+import math
+from fractions import Fraction
+
+from flint import arb
+
+from riskcert.certificate import Anchor, Sample
+from riskcert.errors import VerificationError
+from riskcert.verify import gaffke
+
+
+def check_parts(sample: Sample, anchor: Anchor) -> tuple[Sample, Sample]:
+    """Each part must have every example, and a range that holds all that it can be."""
+    if sample.parts is None:
+        raise VerificationError("the evidence needs the anchor and the excess as its parts")
+    average, excess = sample.parts
+    if not average.size == excess.size == sample.size:
+        raise VerificationError("the parts of the evidence differ in their number of examples")
+    # The excess is largest when the subject is at hi, and all the others are at lo.
+    lo, hi = Fraction(sample.lo), Fraction(sample.hi)
+    if average.hi < hi or excess.hi < hi - anchor.scale * (lo + (hi - lo) / anchor.count):
+        raise VerificationError("a part's range is narrower than that of its variable")
+    return average, excess
+
+
+def proves(
+    sample: Sample, bound: float, anchor: Anchor, anchor_bound: float, anchor_cost: arb, cost: arb
+) -> bool:
+    """`anchor_bound` says how to divide `bound` between the parts. Any division is sound."""
+    average, excess = check_parts(sample, anchor)
+    rest = min(Fraction(bound) - anchor.scale * Fraction(anchor_bound), Fraction(excess.hi))
+    if rest <= excess.lo:
+        return False
+    excess_bound = float(rest) if float(rest) <= rest else math.nextafter(float(rest), -math.inf)
+    return _holds(average, anchor_bound, anchor_cost) and _holds(excess, excess_bound, cost)
+
+
+def _holds(part: Sample, bound: float, cost: arb) -> bool:
+    return bound >= part.hi or gaffke.proves(part, bound, cost)
