@@ -9,6 +9,14 @@ import_module("riskcert.verify")
 
 from riskcert.api import Verification, select, verify
 from riskcert.certificate import Assumption, Certificate, Claim, Ledger, Sample, load
+from riskcert.certify.formulas import (
+    gibbs_posterior,
+    massart_bound,
+    pac_bayes_bound,
+    rademacher_bound,
+    rademacher_complexity,
+)
+from riskcert.certify.predictor import GibbsPredictor
 from riskcert.errors import (
     InputError,
     RequirementError,
@@ -22,6 +30,7 @@ __all__ = [
     "Assumption",
     "Certificate",
     "Claim",
+    "GibbsPredictor",
     "InputError",
     "Ledger",
     "RequirementError",
@@ -31,8 +40,13 @@ __all__ = [
     "Verification",
     "VerificationError",
     "__version__",
+    "gibbs_posterior",
     "lm",
     "load",
+    "massart_bound",
+    "pac_bayes_bound",
+    "rademacher_bound",
+    "rademacher_complexity",
     "score",
     "select",
     "verify",

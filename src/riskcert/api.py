@@ -1,9 +1,10 @@
 """The functions that `import riskcert` offers. Heavy imports wait until they are called."""
 
 import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from riskcert.certificate import Certificate, load, sign
 from riskcert.certificate.loading import parse
@@ -14,9 +15,13 @@ from riskcert.errors import (
     check_delta,
     check_finite,
     check_range,
+    quoted,
 )
 from riskcert.readers.weights import Weights, read_weights
 from riskcert.report.words import printable
+
+if TYPE_CHECKING:
+    from riskcert.certify.comparison import Comparison
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,11 @@ def select(
     pick: str | int | None = None,
     candidates: int | None = None,
     weights: Weights | None = None,
+    posterior: Mapping[Any, float] | Iterable[float] | None = None,
+    baseline: str | int | None = None,
+    best_set: bool = False,
+    compare: "bool | Callable[[Comparison], object]" = False,
+    missing: str | None = None,
     id_column: str | None = None,
     require: float | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -55,15 +65,23 @@ def select(
         losses: The same, where lower is better. Give one of the two.
         range: Every value that the metric can take, known without looking at the data.
         delta: The probability that the certificate is false.
-        method: "gaffke", "kl", "log-mean" or "hoeffding", chosen before seeing the results.
+        method: "gaffke", "kl", "log-mean", "hoeffding", "anchored", "gibbs", "gibbs-mcallester"
+            or "rademacher", chosen before seeing the results.
         two_sided: Bound the mean from both sides, with half of delta each.
         pick: Certify this candidate, chosen by any rule, and not the best observed.
         candidates: How many were tried, if more than the table shows.
         weights: Prior weights by name that sum to at most 1, as a mapping or a file.
+        posterior: For the Gibbs methods, weights that sum to 1, by name or in the columns' order,
+            in place of the best Gibbs posterior. They may depend on the results.
+        baseline: Also bound the winner's gain over this candidate, named beforehand.
+        best_set: Also find the candidates that cannot be ruled out as best.
+        compare: Print every method's bound side by side, or hand the Comparison to this function.
+            The certificate stays that of `method`.
+        missing: "worst" fills each missing value against the claim. By default they are refused.
         id_column: The column of example ids, if its name does not say so.
         require: Raise RequirementError if the bound is worse than this. `out` is written first.
         out: Save the certificate here.
-        seed: Seeds random draws. These methods make none.
+        seed: Has no effect. Random signs are seeded by the table, so that nobody can retry them.
 
     Raises:
         InputError: The table or an argument cannot be used.
@@ -81,6 +99,11 @@ def select(
         raise InputError(f"--require is {require}; give a target in the range, {lo:g} to {hi:g}")
     if out is not None:
         _refuse_to_overwrite(out, data, weights)
+    if missing not in (None, "worst"):
+        raise InputError(
+            f"--missing is {quoted(missing)}; use worst, since dropping or averaging over the gaps "
+            "would bias the result"
+        )
     selection = Selection(
         metric="loss" if scores is None else "score",
         method=method,
@@ -88,11 +111,25 @@ def select(
         pick=None if pick is None else str(pick).strip(),
         candidates=candidates,
         weights=None if weights is None else read_weights(weights),
+        posterior=posterior,
+        baseline=None if baseline is None else str(baseline).strip(),
+        best_set=bool(best_set),
     )
     source = printable(Path(data).name) if isinstance(data, str | os.PathLike) else None
-    certificate = certify_selection(read_table(data, lo, hi, id_column), selection, delta, source)
+    worst = hi if scores is None else lo
+    table = read_table(data, lo, hi, id_column, fill=None if missing is None else worst)
+    certificate = certify_selection(table, selection, delta, source)
     if out is not None:
         certificate.save(out)
+    if compare:
+        from riskcert.certify.comparison import compare_methods
+        from riskcert.report.comparison import describe_comparison
+
+        comparison = compare_methods(table, selection, delta)
+        if callable(compare):
+            compare(comparison)
+        else:
+            print(describe_comparison(comparison, certificate, method))
     if require is not None:
         _check_requirement(certificate, require)
     return certificate

@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from riskcert.bounds import gaffke, hoeffding, kl
+from riskcert.bounds import gaffke, hoeffding, kl, pac_bayes
 from riskcert.bounds.subsample import draw_fraction
 from riskcert.certificate import Sample
 from riskcert.certificate.record import MOST_EXAMPLES
 from riskcert.certify.theorems import log_of
 from riskcert.errors import InputError, check_count, check_delta, check_finite, check_range
 
-METHODS = ("hoeffding", "kl", "binomial")
+METHODS = ("hoeffding", "kl", "binomial", *pac_bayes.MARGINS)
 _MOST_BITS = 1e30
 
 
@@ -47,13 +47,17 @@ class Setting:
 
 @dataclass(frozen=True, kw_only=True)
 class Bound:
-    """`bound` is clipped to the range and `margin` is not. `opposite` is the other side, if any."""
+    """`bound` is clipped to the range and `margin` is not. `opposite` is the other side, if any.
+
+    For PAC-Bayes, `kl` is `bits` in nats.
+    """
 
     setting: Setting
     method: str
     observed: float
     examples: int
     bits: float
+    kl: float | None
     bound: float
     margin: float
     vacuous: bool
@@ -106,6 +110,29 @@ def choice_bits(
     return bits or 0.0
 
 
+def method_bits(
+    method: str, candidates: int | None, bits: float | None, nats: float | None
+) -> float:
+    """The choice, or a posterior's KL. All weight on one candidate has a KL of ln(1/its weight)."""
+    if nats is None:
+        if method in pac_bayes.MARGINS and candidates is None and bits is None:
+            raise InputError(
+                f"--method {method} needs --kl, the posterior's divergence from the prior in nats"
+            )
+        return choice_bits(candidates, bits)
+    if method not in pac_bayes.MARGINS:
+        raise InputError(
+            "--kl is a posterior's divergence, which only PAC-Bayes can pay for; use --method "
+            "pac-bayes-kl or mcallester"
+        )
+    if candidates is not None or bits is not None:
+        other = "--bits" if candidates is None else "--candidates"
+        raise InputError(f"{other} and --kl state the same cost; give one of them")
+    if not 0 <= nats <= _MOST_BITS:
+        raise InputError(f"--kl is {nats}; give a number from 0 to {_MOST_BITS:g}")
+    return nats / math.log(2)
+
+
 def bound(
     setting: Setting,
     method: str,
@@ -119,6 +146,8 @@ def bound(
     if method not in METHODS:
         raise InputError(f"the method is {method!r}; use {', '.join(METHODS)}")
     check_count("--examples", examples, MOST_EXAMPLES)
+    if method == "mcallester" and examples < 2:
+        raise InputError("--method mcallester needs 2 examples or more; use pac-bayes-kl")
     loss, cost, draw_margin = setting.as_loss(observed), setting.cost(bits), 0.0
     if subsample is not None:
         if method != "hoeffding":
@@ -149,6 +178,7 @@ def bound(
         observed=observed,
         examples=examples,
         bits=bits,
+        kl=float(f"{bits * math.log(2):.15g}") if method in pac_bayes.MARGINS else None,
         bound=clipped(worse * math.inf if vacuous else observed + worse * margin),
         margin=margin,
         vacuous=vacuous,
@@ -213,6 +243,8 @@ def _unit_margin(method: str, loss: float, examples: int, cost: float) -> float:
         return hoeffding.margin(examples, cost)
     if method == "kl":
         return kl.inverse(loss, cost / examples) - loss
+    if method in pac_bayes.MARGINS:
+        return pac_bayes.MARGINS[method](loss, examples, cost)
     # A typed mean is a rounded count. Forgive six digits' rounding; past that, count one more.
     errors = math.ceil(loss * examples - min(1e-6 * examples, 0.01))
     histogram = {value: n for value, n in ((0.0, examples - errors), (1.0, errors)) if n}

@@ -10,9 +10,15 @@ from riskcert.cli import options
 def bound(
     observed: Annotated[float, Option(help="The observed mean: a loss, unless --scores.")],
     examples: Annotated[int, Option(help="How many independent examples there are.")],
-    method: Annotated[str, Option(metavar="NAME", help="hoeffding, kl or binomial.")] = "hoeffding",
+    method: Annotated[
+        str, Option(metavar="NAME", help="hoeffding, kl, binomial, mcallester or pac-bayes-kl.")
+    ] = "hoeffding",
     candidates: options.Candidates = None,
     bits: options.Bits = None,
+    kl: Annotated[
+        float | None,
+        Option(metavar="NATS", help="For PAC-Bayes: the posterior's KL from the prior."),
+    ] = None,
     subsample: Annotated[
         int | None, Option(metavar="N", help="The mean is of N draws with replacement.")
     ] = None,
@@ -37,7 +43,7 @@ def bound(
         method,
         observed,
         examples,
-        calculators.choice_bits(candidates, bits),
+        calculators.method_bits(method, candidates, bits, kl),
         subsample,
         compared,
     )

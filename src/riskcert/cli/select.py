@@ -1,13 +1,17 @@
 """`riskcert select`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from riskcert import api
 from riskcert.cli import options
 from riskcert.errors import InputError, RequirementError
+
+if TYPE_CHECKING:
+    from riskcert.certify.comparison import Comparison
 
 
 def select(
@@ -20,7 +24,12 @@ def select(
     value_range: options.Range = (0.0, 1.0),
     delta: options.Delta = 0.05,
     method: Annotated[
-        str, Option(metavar="NAME", help="gaffke, kl, log-mean or hoeffding.")
+        str,
+        Option(
+            metavar="NAME",
+            help="gaffke, kl, log-mean, hoeffding, anchored (for near-copies), gibbs, "
+            "gibbs-mcallester or rademacher. Choose before you see the results.",
+        ),
     ] = "gaffke",
     two_sided: options.TwoSided = False,
     pick: Annotated[
@@ -29,6 +38,19 @@ def select(
     candidates: options.Candidates = None,
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="Prior weights: a name and a weight on each line.")
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Also bound the gain over this candidate, named beforehand."),
+    ] = None,
+    best_set: Annotated[
+        bool, Option("--best-set", help="Also list the candidates that may truly be best.")
+    ] = False,
+    compare: Annotated[
+        bool, Option("--compare", help="Also show what each other method would give.")
+    ] = False,
+    missing: Annotated[
+        str | None, Option(metavar="worst", help="Fill empty cells against the claim.")
     ] = None,
     id_column: Annotated[
         str | None, Option(metavar="NAME", help="The column of example ids.")
@@ -47,6 +69,8 @@ def select(
             f"{table}: the file does not say which way is better; add --scores (higher is better) "
             "or --losses (lower is better)"
         )
+    comparisons: list[Comparison] = []
+    missed = None
     try:
         certificate = api.select(
             scores=table if scores else None,
@@ -58,14 +82,25 @@ def select(
             pick=pick,
             candidates=candidates,
             weights=weights,
+            baseline=baseline,
+            best_set=best_set,
+            compare=comparisons.append if compare else False,
+            missing=missing,
             id_column=id_column,
             require=require,
             out=out,
             seed=seed,
         )
-    except RequirementError as missed:
-        options.show_selection(missed.certificate, out, as_json)
-        raise
+    except RequirementError as error:
+        certificate, missed = error.certificate, error
     options.show_selection(certificate, out, as_json)
+    for comparison in comparisons:
+        from riskcert.report.comparison import describe_comparison
+
+        # With --json, standard output is the certificate alone.
+        text = describe_comparison(comparison, certificate, method)
+        print(f"\n{text}", file=sys.stderr if as_json else sys.stdout)
+    if missed is not None:
+        raise missed
     if require is not None and not as_json:
         print(f"Requirement met: the bound reaches {require}.")

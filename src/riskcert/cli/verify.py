@@ -33,7 +33,7 @@ def verify(
         raise VerificationError(f"{certificate}: {error}") from None
     if as_json:
         content = passed.certificate.model_dump(
-            mode="json", exclude_none=True, include={"delta", "claims", "assumptions"}
+            mode="json", exclude_none=True, include={"delta", "claims", "best_set", "assumptions"}
         )
         print(json.dumps({"verified": True, "level": passed.level} | content, indent=1))
     else:

@@ -20,15 +20,18 @@ def describe_bound(result: Bound) -> str:
     lines = [guarantee(setting.delta, metric, bounds, places, percent=False)]
     if result.vacuous:
         lines.append(vacuous(sides[0], setting.two_sided))
+    choice = _choice(result.bits) if result.kl is None else f"a KL of {result.kl:,.6g} nats"
     lines.append(
         f"Margin {outward(result.margin, 'at_most', places):f} by {result.method}, from "
-        f"{counted(result.examples, 'example')} and {_choice(result.bits)}."
+        f"{counted(result.examples, 'example')} and {choice}."
     )
     if result.subsample_margin is not None:
         lines.append(
             f"Of that, {result.subsample_margin:.{places}f} comes from scoring a subsample of "
             f"{result.subsample:,}."
         )
+    if result.kl is not None:
+        lines.append("It is about drawing a model from the posterior for each prediction.")
     if result.method == "binomial":
         lines.append("It holds only if every example scores one end of the range or the other.")
     return "\n".join([*lines, _NOT_A_CERTIFICATE])

@@ -1,18 +1,18 @@
 """A certificate on one screen."""
 
-from decimal import Decimal
+from collections.abc import Sequence
 
-from riskcert.certificate import Candidates, Certificate, Claim, PriorWeights, Sample, sign
+from riskcert.certificate import Anchor, Certificate, Complexity
 from riskcert.certify.margin import margin_parts
-from riskcert.report.words import (
-    counted,
-    guarantee,
-    nearest,
-    outward,
-    places_for,
-    printable,
-    vacuous,
+from riskcert.report.sentences import (
+    best_set_sentence,
+    choice_words,
+    claim_sentences,
+    divergence_in,
+    places_in,
+    statement_count,
 )
+from riskcert.report.words import counted, nearest, outward, printable
 
 LEVELS = {
     "arithmetic": "every bound follows from the evidence in the file.\n"
@@ -20,16 +20,19 @@ LEVELS = {
     "replay": "every bound follows from the evidence in the file,\n"
     "and the evidence matches the data.",
 }
+_WEIGHTS_SHOWN = 8
+_KEPT_SHOWN = 20
 
 
 def describe_selection(certificate: Certificate) -> str:
     claim = certificate.claims[0]
-    places = _places(certificate)
-    examples = counted(claim.examples, "example")
+    observed = nearest(claim.observed, places_in(certificate))
     return "\n".join(
         [
-            _subject_line(certificate),
-            f"Observed   mean {claim.metric} {nearest(claim.observed, places):f} on {examples}",
+            *_subject_lines(certificate),
+            f"Observed   mean {claim.metric} {observed:f} on {counted(claim.examples, 'example')}",
+            *_observed_gain(certificate),
+            *_missing(certificate),
             "",
             *_guarantees(certificate),
             "",
@@ -46,9 +49,10 @@ def describe_verification(certificate: Certificate, level: str) -> str:
         [
             f"Verified at level {level}: {LEVELS[level]}",
             "",
-            _subject_line(certificate),
-            f"Paid for   {_choice(certificate, claim)}, on {counted(claim.examples, 'example')}, "
-            f"by {claim.theorem}",
+            *_subject_lines(certificate),
+            f"Paid for   {choice_words(certificate, claim)}, on "
+            f"{counted(claim.examples, 'example')}, by {claim.theorem}",
+            *_missing(certificate),
             "",
             *_guarantees(certificate),
             "",
@@ -57,80 +61,80 @@ def describe_verification(certificate: Certificate, level: str) -> str:
     )
 
 
-def _subject_line(certificate: Certificate) -> str:
+def _subject_lines(certificate: Certificate) -> list[str]:
     claim, table = certificate.claims[0], certificate.evidence.table
+    if divergence := divergence_in(certificate, claim):
+        weights, used = divergence.posterior.weights, divergence.posterior.inverse_temperature
+        how = "the weights given" if used is None else f"λ = {used:g}"
+        ranked = sorted(weights.items(), key=lambda pair: -pair[1])
+        return [
+            f"Predictor  Gibbs, with {how} and KL = {divergence.nats:.4f} nats; its weights:",
+            *_listed([f"{float(w):.4f}   {printable(name)}" for name, w in ranked], _WEIGHTS_SHOWN),
+        ]
     best = max if claim.metric == "score" else min
-    is_winner = table is not None and claim.observed == best(table.means.values())
-    return f"{'Winner' if is_winner else 'Picked'}     {printable(claim.subject)}"
+    is_winner = table is not None and table.means[claim.subject] == best(table.means.values())
+    return [f"{'Winner' if is_winner else 'Picked'}     {printable(claim.subject)}"]
 
 
-def _places(certificate: Certificate) -> int:
-    claim = certificate.claims[0]
-    return places_for(certificate.evidence.samples[0].width, claim.bound - claim.observed)
-
-
-def _margin(certificate: Certificate) -> list[str]:
-    """Worked out from the printed figures, so that a reader's own subtraction agrees."""
-    claim, places = certificate.claims[0], _places(certificate)
-    bound, observed = outward(claim.bound, claim.relation, places), nearest(claim.observed, places)
-    total = bound - observed if claim.relation == "at_most" else observed - bound
-    choosing = nearest(margin_parts(certificate).choosing, places)
-    side = "lower" if claim.relation == "at_least" else "upper"
-    which = f" to the {side} bound" if len(certificate.claims) > 1 else ""
+def _observed_gain(certificate: Certificate) -> list[str]:
     return [
-        f"Margin     {total:f}{which}, by {claim.theorem}",
-        f"  {total - choosing:f}   from sample size ({counted(claim.examples, 'example')})",
-        f"  {choosing:f}   from choosing ({_choice(certificate, claim)})",
+        f"           mean gain {nearest(claim.observed, places_in(certificate)):f} of "
+        f"{printable(claim.subject)} over {printable(claim.baseline)}"
+        for claim in certificate.claims
+        if claim.baseline is not None
+        and claim.baseline != claim.subject
+        and claim.relation == "at_least"
     ]
 
 
+def _missing(certificate: Certificate) -> list[str]:
+    table = certificate.evidence.table
+    if table is None or table.missing is None:
+        return []
+    cells = counted(sum(table.missing.counts.values()), "cell")
+    columns = counted(len(table.missing.counts), "column")
+    return [f"Missing    {cells} in {columns}, filled against each claim"]
+
+
 def _guarantees(certificate: Certificate) -> list[str]:
-    lines = []
-    sentences = _sentences(certificate)
-    for sentence in sentences:
-        first, sample = sentence[0]
-        ends = {sign(first.relation) * end for end in (sample.lo, sample.hi)}
-        is_headline = first.subject == certificate.claims[0].subject
-        lines.append(
-            guarantee(
-                certificate.delta,
-                first.metric + ("" if is_headline else f" of {printable(first.subject)}"),
-                {claim.relation: claim.bound for claim, _ in sentence},
-                _places(certificate),
-                percent=ends == {0, 1},
-            )
-        )
-        lines += [vacuous(each.relation, len(sentence) > 1) for each, _ in sentence if each.vacuous]
-    if len(sentences) > 1:
+    lines = claim_sentences(certificate)
+    best_set, table = certificate.best_set, certificate.evidence.table
+    if best_set is not None and table is not None:
+        lines.append(best_set_sentence(certificate, best_set))
+        if len(best_set.kept) > 1 and best_set.dropped:
+            means = [nearest(table.means[name], places_in(certificate)) for name in best_set.kept]
+            pairs = zip(means, map(printable, best_set.kept), strict=True)
+            lines += _listed([f"{mean:f}   {name}" for mean, name in pairs], _KEPT_SHOWN)
+    if statement_count(certificate) > 1:
         lines.append("These hold together, at that one probability.")
     return lines
 
 
-def _sentences(certificate: Certificate) -> list[list[tuple[Claim, Sample]]]:
-    """The claims in order, with the two sides of one mean put together."""
-    sentences: list[list[tuple[Claim, Sample]]] = []
-    for claim, sample in zip(certificate.claims, certificate.evidence.samples, strict=True):
-        if sentences and len(sentences[-1]) == 1 and _are_two_sides(sentences[-1][0][0], claim):
-            sentences[-1].append((claim, sample))
-        else:
-            sentences.append([(claim, sample)])
-    return sentences
+def _listed(rows: Sequence[str], most: int) -> list[str]:
+    rest = [f"and {len(rows) - most:,} more, listed by --json"] if len(rows) > most else []
+    return [f"  {row}" for row in (*rows[:most], *rest)]
 
 
-def _are_two_sides(one: Claim, other: Claim) -> bool:
-    same_mean = (one.subject, one.metric) == (other.subject, other.metric)
-    return same_mean and one.relation != other.relation
-
-
-def _choice(certificate: Certificate, claim: Claim) -> str:
-    choices = []
+def _margin(certificate: Certificate) -> list[str]:
+    """Worked out from the printed figures, so that a reader's own subtraction agrees."""
+    claim, places = certificate.claims[0], places_in(certificate)
+    bound, observed = outward(claim.bound, claim.relation, places), nearest(claim.observed, places)
+    total = bound - observed if claim.relation == "at_most" else observed - bound
+    choosing = nearest(margin_parts(certificate).choosing, places)
+    side = "lower" if claim.relation == "at_least" else "upper"
+    which = f" to the {side} bound on the {claim.metric}" if len(certificate.claims) > 1 else ""
+    lines = [
+        f"Margin     {total:f}{which}, by {claim.theorem}",
+        f"  {total - choosing:f}   from sample size ({counted(claim.examples, 'example')})",
+        f"  {choosing:f}   from choosing ({choice_words(certificate, claim)})",
+    ]
     for entry in certificate.ledger.named(claim.pays):
-        if isinstance(entry, Candidates):
-            choices.append(f"1 of {counted(entry.count, 'candidate')}")
-        elif isinstance(entry, PriorWeights):
-            weight = entry.weights[claim.subject]
-            choices.append(f"prior weight {Decimal(weight.numerator) / weight.denominator:.4g}")
-    return ", ".join(choices)
+        if isinstance(entry, Anchor):
+            lines.append("Only the excess over the candidates' average pays for choosing.")
+        if isinstance(entry, Complexity) and entry.source.draws:
+            draws = counted(entry.source.draws, "random sign vector")
+            lines.append(f"The complexity is from {draws}, whose error is paid for.")
+    return lines
 
 
 def assumption_lines(certificate: Certificate) -> list[str]:

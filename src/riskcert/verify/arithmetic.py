@@ -46,19 +46,14 @@ def _check_claim(certificate: Certificate, claim: Claim, sample: Sample) -> None
     entries = certificate.ledger.named(claim.pays)
     corpus = certificate.evidence.language
     table = certificate.evidence.table
-    if (claim.metric == "gain") != (claim.baseline is not None):
-        raise VerificationError("a gain needs a baseline, and no other claim has one")
     if corpus and any(isinstance(entry, Anchor | Divergence | Complexity) for entry in entries):
         raise VerificationError(f"{claim.theorem} is not about a language model")
-    # A table's gain is the one metric that is neither a plain mean nor a language model's.
-    if (
-        claim.baseline is None
-        or table is None
-        or corpus
-        or claim.level
-        or claim.guessing is not None
-    ):
+    if (claim.metric == "gain") != (claim.baseline is not None):
+        raise VerificationError("a gain needs a baseline, and no other claim has one")
+    if claim.baseline is None:
         language.check_claim(claim, sample, entries, corpus)
+    elif table is None or (corpus, claim.level, claim.guessing) != (None, None, None):
+        raise VerificationError("a gain is between two columns of a table")
     slack = language.mean_slack(claim, sample, entries, corpus)
     evidence.check_sample(claim, sample, entries, slack)
     if table is not None:

@@ -1,0 +1,143 @@
+"""A certificate's claims in plain words, for the terminal and for pages. Names stay text."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from riskcert.certificate import (
+    BestSet,
+    Candidates,
+    Certificate,
+    Claim,
+    Complexity,
+    Divergence,
+    Entry,
+    PriorWeights,
+    sign,
+)
+from riskcert.certificate.language import TOP_K
+from riskcert.report.words import confidence, counted, guarantee, places_for, printable, vacuous
+
+_ON = {
+    "document": "on new documents from the same source",
+    "token": "on a fresh next token after each context in this corpus",
+}
+
+
+def claim_sentence(certificate: Certificate, *indexes: int) -> str:
+    """One claim, the headline by default, or the two sides of one mean, as a sentence."""
+    claims = [certificate.claims[index] for index in indexes or [0]]
+    sample = certificate.evidence.samples[indexes[0] if indexes else 0]
+    ends = {sign(claims[0].relation) * end for end in (sample.lo, sample.hi)}
+    return guarantee(
+        certificate.delta,
+        _quantity(certificate, claims[0]),
+        {claim.relation: claim.bound for claim in claims},
+        places_in(certificate),
+        percent=ends == {0, 1},
+    )
+
+
+def claim_sentences(certificate: Certificate) -> list[str]:
+    """Every claim, each followed by what a reader must not miss about it."""
+    lines = []
+    for indexes in _means(certificate.claims):
+        claims = [certificate.claims[index] for index in indexes]
+        lines.append(claim_sentence(certificate, *indexes))
+        lines += [vacuous(claim.relation, len(claims) > 1) for claim in claims if claim.vacuous]
+        lines += _remarks(certificate, claims[0])
+    return lines
+
+
+def best_set_sentence(certificate: Certificate, best_set: BestSet) -> str:
+    kept, tried = len(best_set.kept), len(best_set.kept) + len(best_set.dropped)
+    if not best_set.dropped:
+        return f"Of {counted(tried, 'candidate')}, none can be ruled out as best."
+    chance = f"With probability at least {confidence(certificate.delta)}"
+    if kept == 1:
+        return f"{chance}, {printable(best_set.kept[0])} is truly best of the {tried:,} candidates."
+    return f"{chance}, a truly best candidate is among {kept:,} of the {tried:,}."
+
+
+def statement_count(certificate: Certificate) -> int:
+    """How many sentences share the certificate's delta."""
+    return len(_means(certificate.claims)) + (certificate.best_set is not None)
+
+
+def choice_words(certificate: Certificate, claim: Claim) -> str:
+    """How the claim's subject was chosen from a table, such as "1 of 25 candidates"."""
+    entries = certificate.ledger.named(claim.pays)
+    return ", ".join(filter(None, (_entry_words(entry, claim.subject) for entry in entries)))
+
+
+def divergence_in(certificate: Certificate, claim: Claim) -> Divergence | None:
+    """The entry that makes the claim one about a Gibbs predictor, if it has one."""
+    entries = certificate.ledger.named(claim.pays)
+    return next((entry for entry in entries if isinstance(entry, Divergence)), None)
+
+
+def places_in(certificate: Certificate) -> int:
+    """The decimal places that all of its figures are shown to."""
+    claim = certificate.claims[0]
+    return places_for(certificate.evidence.samples[0].width, claim.bound - claim.observed)
+
+
+def _quantity(certificate: Certificate, claim: Claim) -> str:
+    headline = certificate.claims[0]
+    if claim.baseline is not None:
+        what = "gain in score" if headline.metric == "score" else "gain (the fall in loss)"
+        return f"{what} of {printable(claim.subject)} over {printable(claim.baseline)}"
+    if divergence_in(certificate, claim):
+        draws = "which draws a candidate at random for each prediction"
+        return f"{claim.metric} of the Gibbs predictor, {draws},"
+    whose = "" if claim.subject == headline.subject else f" of {printable(claim.subject)}"
+    if claim.level is None:
+        return claim.metric + whose
+    name = f"top-{TOP_K[claim.metric]} error" if claim.metric in TOP_K else "loss in bits per token"
+    return f"{name}{whose} {_ON[claim.level]}"
+
+
+def _remarks(certificate: Certificate, claim: Claim) -> list[str]:
+    if divergence_in(certificate, claim):
+        return ["That is no claim about the best candidate, or about a vote or average of them."]
+    if claim.baseline is None or claim.relation != "at_least":
+        return []
+    if claim.baseline == claim.subject:
+        return ["That is the baseline itself, so the gain is exactly 0."]
+    if claim.bound > 0:
+        return ["So it is better than the baseline."]
+    return ["That does not show that it is better than the baseline."]
+
+
+def _entry_words(entry: Entry, subject: str) -> str | None:
+    match entry:
+        case Candidates():
+            return f"1 of {counted(entry.count, 'candidate')}"
+        case PriorWeights():
+            weight = entry.weights[subject]
+            return f"prior weight {Decimal(weight.numerator) / weight.denominator:.4g}"
+        case Divergence():
+            return f"KL of {round(entry.nats, 4):g} nats from the prior"
+        case Complexity():
+            tried = counted(entry.source.count, "candidate")
+            return f"Rademacher complexity {round(entry.value, 8):.4g} of {tried}"
+    return None
+
+
+def _means(claims: Sequence[Claim]) -> list[list[int]]:
+    """The claims' positions in order, with the two sides of one mean put together."""
+    groups: list[list[int]] = []
+    for index, claim in enumerate(claims):
+        if groups and len(groups[-1]) == 1 and _are_two_sides(claims[index - 1], claim):
+            groups[-1].append(index)
+        else:
+            groups.append([index])
+    return groups
+
+
+def _are_two_sides(one: Claim, other: Claim) -> bool:
+    # The same entries too, since a Gibbs predictor is known by its posterior and not by its name.
+    alike = all(
+        getattr(one, field) == getattr(other, field)
+        for field in ("subject", "metric", "baseline", "pays")
+    )
+    return alike and one.relation != other.relation
