@@ -144,12 +144,15 @@ def check_model(
     data: Place | None,
     progress: bool,
 ) -> None:
-    """With data, replay the certificate. Without, check a `model.bin` if there is one."""
-    from riskcert.certify.messages import MODEL_FILE, message_of
+    """With data, replay the certificate. Without, check whichever of its files are there."""
+    from riskcert.certify.messages import MODEL_FILE, TOKENIZER_FILE, message_of, tokenizer_of
 
     if data is None:
         if folder is not None and Path(folder, MODEL_FILE).exists():
             message_of(certificate, certificate.claims[0].subject, Path(folder))
+        tokenisation = evidence.corpus.tokenisation
+        if folder is not None and tokenisation.digest and Path(folder, TOKENIZER_FILE).exists():
+            tokenizer_of(tokenisation, Path(folder))
         return
     if folder is None:
         raise InputError("replay needs model.bin; give the certificate's path, or folder=")

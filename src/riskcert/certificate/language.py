@@ -39,6 +39,14 @@ class Tokenisation(Record):
     name: str | None = None
     digest: Digest | None = None
 
+    @model_validator(mode="after")
+    def _holds_every_token(self) -> Self:
+        if self.end >= self.vocabulary:
+            raise ValueError("the end marker lies outside the vocabulary")
+        if self.kind == "bytes" and (self.vocabulary, self.end) != (257, 256):
+            raise ValueError("bytes have a vocabulary of 257, with 256 as the end marker")
+        return self
+
 
 class CorpusSummary(Record):
     """The corpus as it was read. `tokens` includes one end marker for each document."""

@@ -1,8 +1,9 @@
-"""Finding the messages that a certificate pays for."""
+"""Finding the messages that a certificate pays for, and the tokenizer that it names."""
 
+import hashlib
 from pathlib import Path
 
-from riskcert.certificate import Certificate, Message
+from riskcert.certificate import Certificate, Message, Tokenisation
 from riskcert.certificate.files import read_limited
 from riskcert.errors import InputError, VerificationError
 from riskcert.verify.claims import only
@@ -10,7 +11,9 @@ from riskcert.verify.language import check_message
 
 CERTIFICATE_FILE = "certificate.json"
 MODEL_FILE = "model.bin"
+TOKENIZER_FILE = "tokenizer.json"
 MOST_MESSAGE_BYTES = 2**30
+_MOST_TOKENIZER_BYTES = 2**28
 
 
 def message_of(certificate: Certificate, name: str, folder: Path) -> bytes:
@@ -27,3 +30,14 @@ def message_of(certificate: Certificate, name: str, folder: Path) -> bytes:
     except VerificationError as error:
         raise VerificationError(f"{MODEL_FILE} is not the certified model: {error}") from None
     return message
+
+
+def tokenizer_of(tokenisation: Tokenisation, folder: Path) -> bytes:
+    """The Hugging Face tokenizer's definition in `folder`, checked against its digest."""
+    try:
+        definition = read_limited(folder / TOKENIZER_FILE, _MOST_TOKENIZER_BYTES)
+    except InputError as error:
+        raise VerificationError(f"the tokenizer must lie beside the certificate: {error}") from None
+    if hashlib.sha256(definition).hexdigest() != tokenisation.digest:
+        raise VerificationError(f"{TOKENIZER_FILE} is not the certified tokenizer")
+    return definition

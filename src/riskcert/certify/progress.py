@@ -20,7 +20,8 @@ def bars(title: str, total: int | None, done: int) -> Iterator[Advance]:
     from tqdm import tqdm
 
     interval = 0.2 if sys.stderr.isatty() else 30
+    is_large = total is None or total >= 10**5
     with tqdm(
-        desc=title, total=total, initial=done, unit="", unit_scale=True, mininterval=interval
+        desc=title, total=total, initial=done, unit="", unit_scale=is_large, mininterval=interval
     ) as bar:
         yield bar.update

@@ -1,10 +1,11 @@
 """`riskcert lm`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from riskcert import language_api
 from riskcert.cli import options
@@ -58,25 +59,29 @@ def lm(
         "size": size,
         "parametrization": parametrization,
     }
-    certificate = language_api.lm(
-        corpus,
-        out=out,
-        dimension=dimension,
-        width=width,
-        steps=steps,
-        learning_rate=learning_rate,
-        subsample=subsample,
-        tokenizer=tokenizer,
-        vocabulary=vocabulary,
-        end_token=end_token,
-        text_field=text_field,
-        encoding=encoding,
-        delta=delta,
-        seed=seed,
-        overwrite=overwrite,
-        progress=True,
-        **names,
-    )
+    try:
+        certificate = language_api.lm(
+            corpus,
+            out=out,
+            dimension=dimension,
+            width=width,
+            steps=steps,
+            learning_rate=learning_rate,
+            subsample=subsample,
+            tokenizer=tokenizer,
+            vocabulary=vocabulary,
+            end_token=end_token,
+            text_field=text_field,
+            encoding=encoding,
+            delta=delta,
+            seed=seed,
+            overwrite=overwrite,
+            progress=True,
+            **names,
+        )
+    except KeyboardInterrupt:
+        print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
+        raise Exit(130) from None
     if as_json:
         print(certificate.to_json(), end="")
         return

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,32 +10,28 @@ from filelock import FileLock, Timeout
 
 from riskcert.certificate import Certificate
 from riskcert.certificate.files import write_atomically
-from riskcert.certify.messages import CERTIFICATE_FILE, MODEL_FILE
+from riskcert.certify.messages import CERTIFICATE_FILE
 from riskcert.errors import DivergedError, InputError
 
+CHECKPOINT = "checkpoint"
 _WORK = ".riskcert-unfinished"
 
 
 @contextmanager
-def workspace(out: Path, settings: object, overwrite: bool) -> Iterator[Path]:
-    """A folder for work in progress. It outlives an interruption, for the same `settings` only."""
+def workspace(out: Path, names: Sequence[str], settings: object, overwrite: bool) -> Iterator[Path]:
+    """A folder for work in progress. It outlives an interruption, for the same `settings` only.
+
+    `names` are the files that the run will publish beside its certificate.
+    """
     work = out / _WORK
     record, wanted = work / "settings.json", json.dumps(settings, default=str).encode()
-    is_resumed = record.exists() and record.read_bytes() == wanted
-    if not overwrite:
-        if not is_resumed and any((out / name).exists() for name in (CERTIFICATE_FILE, MODEL_FILE)):
-            raise InputError(
-                f"{out}: it holds a finished run; choose another --out, or add --overwrite"
-            )
-        if not is_resumed and (work / "checkpoint").exists():
-            raise InputError(
-                f"{out}: it holds an unfinished run with other settings or data; repeat that "
-                "command to resume it, or add --overwrite to start again"
-            )
-    is_new = not out.exists()
     try:
+        is_new = not out.exists()
+        is_resumed = record.exists() and record.read_bytes() == wanted
+        if not overwrite:
+            _refuse_to_replace(out, names, is_resumed)
         work.mkdir(parents=True, exist_ok=True)
-        with FileLock(work / "lock", blocking=False):
+        with FileLock(work / "lock", blocking=False), _cleared_unless_resumable(work, is_new):
             if not is_resumed:
                 for stale in work.iterdir():
                     if stale.name != "lock":
@@ -46,14 +42,6 @@ def workspace(out: Path, settings: object, overwrite: bool) -> Iterator[Path]:
         raise InputError(f"{out}: another run is using it; wait, or choose another --out") from None
     except OSError as error:
         raise InputError(f"{out}: cannot be written ({error.strerror}); choose another") from None
-    except DivergedError:
-        _clear(work, is_new)
-        raise
-    except InputError:
-        if not (work / "checkpoint").exists():
-            _clear(work, is_new)
-        raise
-    _clear(work, False)
 
 
 def publish(out: Path, certificate: Certificate, files: Mapping[str, bytes]) -> None:
@@ -62,6 +50,33 @@ def publish(out: Path, certificate: Certificate, files: Mapping[str, bytes]) -> 
     for name, content in files.items():
         write_atomically(out / name, content)
     certificate.save(out / CERTIFICATE_FILE)
+
+
+def _refuse_to_replace(out: Path, names: Sequence[str], is_resumed: bool) -> None:
+    remedy = "choose another --out, or add --overwrite"
+    if (out / CERTIFICATE_FILE).exists():
+        raise InputError(f"{out}: it holds a finished run; {remedy}")
+    if is_resumed:  # it may have been stopped half way through publishing
+        return
+    for name in names:
+        if (out / name).exists():
+            raise InputError(f"{out}: it holds a {name} that this run would replace; {remedy}")
+    if (out / _WORK / CHECKPOINT).exists():
+        raise InputError(
+            f"{out}: it holds an unfinished run with other settings or data; repeat that "
+            "command to resume it, or add --overwrite to start again"
+        )
+
+
+@contextmanager
+def _cleared_unless_resumable(work: Path, is_new: bool) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, DivergedError) or not (work / CHECKPOINT).exists():
+            _clear(work, is_new)
+        raise
+    _clear(work, False)
 
 
 def _clear(work: Path, with_parent: bool) -> None:

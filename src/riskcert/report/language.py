@@ -34,9 +34,9 @@ def describe_run(certificate: Certificate) -> str:
             f"They bound {_MEANING[headline.level]}.",
             "",
             f"{'':28}{'at most':>9}{'observed':>10}{'guessing':>10}",
-            *(_row(_name(metric), claim) for metric, claim in own.items()),
+            *(_row(_name(metric), claim, headline) for metric, claim in own.items()),
             *(["For comparison, in bits per token"] if context else []),
-            *(_row(_context_name(claim, headline), claim) for claim in context),
+            *(_row(_context_name(claim, headline), claim, headline) for claim in context),
             "",
             *_verdict(headline, context),
             *_margin(certificate),
@@ -59,7 +59,7 @@ def describe_score(
             f"Measured on {counted(documents, 'document')} and {counted(tokens, 'token')}, as "
             f"means over {level}s:",
             *(f"  {_name(metric):18}{mean:.{_PLACES}f}" for metric, mean in means.items()),
-            f"This is a measurement, not a certificate. The certified {bound} bits per token is",
+            f"This is a measurement. The certificate's {bound} bits per token bounds",
             f"{_MEANING[level]}.".replace("this corpus", "the training corpus"),
         ]
     )
@@ -91,16 +91,18 @@ def _name(metric: str) -> str:
 
 
 def _context_name(claim: Claim, headline: Claim) -> str:
+    name = f"same model, by {'Hoeffding' if 'hoeffding' in claim.theorem else 'log-mean'}"
     if claim.subject != headline.subject:
-        return f"{printable(claim.subject)} model"
-    return f"same model, by {'Hoeffding' if 'hoeffding' in claim.theorem else 'log-mean'}"
+        name = f"{printable(claim.subject)} model"
+    return name if claim.metric == "bits_per_token" else f"{name}, {_name(claim.metric)}"
 
 
-def _row(name: str, claim: Claim) -> str:
+def _row(name: str, claim: Claim, headline: Claim) -> str:
     return (
         f"  {name:26}{outward(claim.bound, 'at_most', _PLACES):>9f}"
         f"{nearest(claim.observed, _PLACES):>10f}{claim.guessing:>10.{_PLACES}f}"
         f"{'  vacuous' if claim.vacuous else ''}"
+        f"{'' if claim.level == headline.level else f'  at {claim.level} level'}"
     )
 
 
@@ -108,7 +110,7 @@ def _verdict(headline: Claim, context: list[Claim]) -> list[str]:
     if headline.vacuous:
         return ["The bound is vacuous: it does not show that the model beats guessing."]
     for claim in context:
-        if claim.subject != headline.subject:
+        if claim.subject == "unigram" and claim.metric == headline.metric:
             gain = claim.bound - headline.bound
             if gain <= 0:
                 return ["The network adds nothing: the unigram model certifies at least as well."]
@@ -120,8 +122,11 @@ def _margin(certificate: Certificate) -> list[str]:
     claim = certificate.claims[0]
     total = outward(claim.bound, "at_most", _PLACES) - nearest(claim.observed, _PLACES)
     choosing = nearest(margin_parts(certificate).choosing, _PLACES)
+    size = counted(claim.examples, str(claim.level))
+    if "subsample" in claim.theorem:
+        size += f", and a draw of {counted(certificate.evidence.samples[0].size, 'document')}"
     return [
         f"Margin     {total:f}, by {claim.theorem}",
-        f"  {total - choosing:f}   from sample size ({counted(claim.examples, str(claim.level))})",
+        f"  {total - choosing:f}   from sample size ({size})",
         f"  {choosing:f}   from the message",
     ]

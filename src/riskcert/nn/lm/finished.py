@@ -1,27 +1,23 @@
 """Using a finished run: replaying its certificate, and scoring other text."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from riskcert.certificate import Certificate, LanguageEvidence, Message
-from riskcert.certificate.files import read_limited
 from riskcert.certify.language.claims import metrics_for
 from riskcert.certify.language.measuring import Quantity, measure
 from riskcert.certify.language.replay import check_corpus, check_scores
-from riskcert.certify.messages import message_of
+from riskcert.certify.messages import message_of, tokenizer_of
 from riskcert.certify.progress import Progress
 from riskcert.codec.stream import MessageError
 from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
 from riskcert.nn.lm.model import LanguageModel, decode
-from riskcert.nn.lm.run import TOKENIZER, read_corpus
+from riskcert.nn.lm.run import precision_probe, read_corpus
 from riskcert.readers.corpus import Corpus
 from riskcert.readers.documents import Source
-from riskcert.readers.tokenizer import BYTES, Tokenizer
-
-_MOST_TOKENIZER_BYTES = 2**28
+from riskcert.readers.tokenizer import Tokenizer
 
 
 def check_replay(
@@ -38,6 +34,7 @@ def check_replay(
         with _corpus(evidence, folder, source, progress) as corpus:
             check_corpus(evidence.corpus, corpus.summary)
             for name, model in models.items():
+                _check_precision(name, model, corpus, evidence.tolerance)
                 check_scores(certificate, evidence, name, model, corpus, progress)
     except UnreadableError:
         raise
@@ -81,16 +78,22 @@ def _model(
     return model
 
 
+def _check_precision(name: str, model: LanguageModel, corpus: Corpus, tolerance: float) -> None:
+    """Replay has half of the tolerance for its own error, twice what the issuer allows itself."""
+    try:
+        model.check_precision(precision_probe(corpus, model), 2 * tolerance)
+    except InputError:
+        raise VerificationError(
+            f"the losses of {quoted(name)} cannot be computed within its tolerance of {tolerance}"
+        ) from None
+
+
 @contextmanager
 def _corpus(
     evidence: LanguageEvidence, folder: Path, source: Source, progress: Progress
 ) -> Iterator[Corpus]:
     tokenisation, definition = evidence.corpus.tokenisation, None
     if tokenisation.kind == "hugging-face" and not source.holds_ids:
-        definition = read_limited(folder / TOKENIZER, _MOST_TOKENIZER_BYTES)
-        if hashlib.sha256(definition).hexdigest() != tokenisation.digest:
-            raise VerificationError(f"{folder / TOKENIZER} is not the certified tokenizer")
-    if tokenisation.kind == "bytes" and tokenisation != BYTES:
-        raise VerificationError("bytes have a vocabulary of 257, with 256 as the end marker")
+        definition = tokenizer_of(tokenisation, folder)
     with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as work:
         yield read_corpus(source, Tokenizer(tokenisation, definition), Path(work), progress)

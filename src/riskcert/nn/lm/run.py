@@ -20,9 +20,9 @@ from riskcert.certify.language.assumptions import assumptions_for
 from riskcert.certify.language.claims import Margin, Setting, Subject, metrics_for, pose
 from riskcert.certify.language.draws import draw, examples_in
 from riskcert.certify.language.measuring import TOLERANCE
-from riskcert.certify.messages import MODEL_FILE
+from riskcert.certify.messages import MODEL_FILE, TOKENIZER_FILE
 from riskcert.certify.progress import Advance, Progress
-from riskcert.errors import InputError, UnreadableError
+from riskcert.errors import DivergedError, InputError, UnreadableError
 from riskcert.nn import folder
 from riskcert.nn.lm import recipes
 from riskcert.nn.lm.model import LanguageModel, decode
@@ -36,7 +36,6 @@ from riskcert.report.words import printable
 from riskcert.version import __version__
 
 NETWORK, UNIGRAM = "model", "unigram"
-TOKENIZER = "tokenizer.json"
 
 
 def run(
@@ -49,13 +48,16 @@ def run(
 ) -> Certificate:
     if out.resolve().is_relative_to(source.path.resolve()):
         raise InputError(f"{out}: --out lies inside the corpus; choose another folder")
+    if source.path.resolve() == (out / MODEL_FILE).resolve():
+        raise InputError(f"{out}: its {MODEL_FILE} is the corpus; choose another folder")
+    files = {} if tokenizer.definition is None else {TOKENIZER_FILE: tokenizer.definition}
     training = dataclasses.replace(options, delta=0.05, subsample=None)  # these come afterwards
     settings = [__version__, _stamps(source), tokenizer.tokenisation, training]
-    with folder.workspace(out, settings, overwrite) as work:
+    with folder.workspace(out, [MODEL_FILE, *files], settings, overwrite) as work:
         corpus = _stored(source, tokenizer, work, progress)
         frequencies = token_frequencies(corpus, options.level)
         recipe = recipes.recipe_for(corpus, frequencies, options)
-        checkpoint = work / "checkpoint"
+        checkpoint = work / folder.CHECKPOINT
         matrices = train(recipe.quantiser, recipe.objective, recipe.schedule, checkpoint, progress)
         network = _as_decoded(LanguageModel(recipe.architecture, matrices))
         examples = examples_in(corpus.summary, options.level)
@@ -77,10 +79,7 @@ def run(
         share = Share(fraction=Fraction(1, len(claims) + 1))
         setting = Setting(corpus, options.level, subsample, options.delta, share)
         certificate, message = _certified(subjects, setting, source, progress)
-        files = {MODEL_FILE: message}
-        if tokenizer.definition is not None:
-            files[TOKENIZER] = tokenizer.definition
-        folder.publish(out, certificate, files)
+        folder.publish(out, certificate, files | {MODEL_FILE: message})
     return certificate
 
 
@@ -113,7 +112,10 @@ def _certified(
     models: dict[str, ModelSummary] = {}
     messages = {}
     for model, subject in subjects.items():
-        model.check_precision(precision_probe(setting.corpus, model), TOLERANCE)
+        try:
+            model.check_precision(precision_probe(setting.corpus, model), TOLERANCE)
+        except InputError as error:  # resuming would only end here again
+            raise DivergedError(str(error)) from None
         smoothing, posed = pose(subject, setting, progress)
         questions += posed
         messages[subject.name] = model.message(smoothing)
