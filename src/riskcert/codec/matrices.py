@@ -70,7 +70,7 @@ class Levels:
     indices: NDArray[np.integer]
 
     def values(self) -> NDArray[np.float32]:
-        return self.levels.astype(np.float32)[self.indices]
+        return np.asarray(self.levels.astype(np.float32)[self.indices])
 
     def write(self, writer: Writer) -> None:
         counts = np.bincount(self.indices.ravel(), minlength=len(self.levels))

@@ -111,6 +111,12 @@ def _distinct(hashes: NDArray[np.uint64]) -> int:
     total = 0
     for residue in range(len(starts)):
         blocks = (hashes[start : start + _HASHES_IN_MEMORY] for start in starts)
-        parts = [np.unique(block[block % len(starts) == residue]) for block in blocks]
-        total += len(np.unique(np.concatenate(parts)))
+        parts = [_unique(block[block % len(starts) == residue]) for block in blocks]
+        total += len(_unique(np.concatenate(parts)))
     return total
+
+
+def _unique(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Sorts in place. `np.unique` builds a hash table, at several times the memory and time."""
+    values.sort()
+    return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
