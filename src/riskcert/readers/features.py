@@ -1,0 +1,176 @@
+"""A table of examples: a column of labels, perhaps ids, and numeric features."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.errors import InputError, quoted
+from riskcert.readers.arrays import Origin, check_size, checked_inputs
+from riskcert.readers.grid import PANDAS_INDEX, Grid, grid_of
+from riskcert.readers.ids import id_positions, is_summary
+from riskcert.readers.labels import checked_labels
+from riskcert.readers.spelling import column_numbers
+
+_LABEL_NAMES = ("label", "class", "target", "y")
+_NAMES_SHOWN = 12
+
+Features = tuple[NDArray[Any], tuple[str, ...]]
+
+
+def split_table(
+    table: Any, label_column: str | None, columns: Sequence[str] | None
+) -> tuple[Features, NDArray[Any], str]:
+    """The features with their names, the labels, and the name of the labels' column."""
+    grid = _grid(table)
+    label = _label_position(grid, label_column)
+    _refuse_summary(grid, label)
+    labels = checked_labels(grid.columns[label], _origin(grid, label))
+    return _features(grid, label, columns), labels, grid.names[label]
+
+
+def read_features(frame: Any, columns: Sequence[str] | None) -> Features:
+    """The features of a frame whose labels are given apart."""
+    return _features(_grid(frame), None, columns)
+
+
+def _grid(table: Any) -> Grid:
+    if isinstance(table, str | os.PathLike) and Path(table).suffix.lower() in (".parquet", ".pq"):
+        _check_parquet_size(Path(table))
+    grid = grid_of(table)
+    if not grid.columns or len(grid.columns[0]) == 0:
+        raise InputError(f"{grid.source}: no examples; give a row for each, under a header")
+    return grid
+
+
+def _check_parquet_size(path: Path) -> None:
+    """A small file can unpack to any size, which its footer tells."""
+    import polars as pl
+
+    try:
+        with path.open("rb") as file:
+            lazy = pl.scan_parquet(file)
+            shape = (lazy.select(pl.len()).collect().item(), len(lazy.collect_schema()))
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return  # the full reading names the fault
+    check_size(str(path), shape, np.dtype(np.float32))
+
+
+def _label_position(grid: Grid, name: str | None) -> int:
+    if name is not None:
+        return _positions(grid, [name], "for the labels")[0]
+    found = [each for each in grid.names if each.lower() in _LABEL_NAMES]
+    if not found:
+        raise InputError(
+            f"{grid.source}: no column is called label, class, target or y; name the labels with "
+            f"--label-column. The header has {_listed(grid.names)}"
+        )
+    if len(set(found)) > 1:
+        raise InputError(
+            f"{grid.source}: any of {_listed(found)} could hold the labels; choose with "
+            f"--label-column. The header has {_listed(grid.names)}"
+        )
+    return _positions(grid, found[:1], "for the labels")[0]
+
+
+def _positions(grid: Grid, names: Sequence[str], purpose: str) -> list[int]:
+    counts = Counter(grid.names)
+    positions = {name: position for position, name in enumerate(grid.names)}
+    wanted = [str(name).strip() for name in names]
+    for name in wanted:
+        if name not in positions:
+            raise InputError(
+                f"{grid.source}: no column {quoted(name)} {purpose}; add it, or correct its name. "
+                f"The header has {_listed(grid.names)}"
+            )
+        if counts[name] > 1:
+            raise InputError(
+                f"{grid.source}: {counts[name]} columns are called {quoted(name)}; give each its "
+                "own name"
+            )
+    return [positions[name] for name in wanted]
+
+
+def _features(grid: Grid, label: int | None, names: Sequence[str] | None) -> Features:
+    if isinstance(names, str):
+        raise InputError(f"columns is {quoted(names)}; give a list of names")
+    names = _feature_names(grid, label) if names is None else names
+    positions = _positions(grid, names, "for a feature")
+    if label is not None and label in positions:
+        raise InputError(
+            f"{grid.source}: column {quoted(grid.names[label])} holds the labels; leave it out of "
+            "the features"
+        )
+    if not positions:
+        raise InputError(f"{grid.source}: no features; add a column of numbers that is not an id")
+    shape = (len(grid.columns[0]), len(positions))
+    check_size(grid.source, shape, np.dtype(np.uint8))
+    origins = {position: _origin(grid, position) for position in positions}
+    values = [
+        checked_inputs(column_numbers(grid.columns[each], origins[each]), origins[each])
+        for each in positions
+    ]
+    kinds = {column.dtype.kind for column in values}
+    dtype = np.dtype(np.float32 if "f" in kinds else np.int64 if "i" in kinds else np.uint8)
+    check_size(grid.source, shape, dtype)
+    x = np.stack([column[:, 0] for column in values], dtype=dtype).T
+    return np.ascontiguousarray(x), tuple(grid.names[position] for position in positions)
+
+
+def _feature_names(grid: Grid, label: int | None) -> list[str]:
+    # Ids are told by name alone, so ask about one harmless row: a result table's checks and
+    # remedies do not apply here.
+    header = Grid(grid.source, grid.names, [["1"]] * len(grid.names))
+    ids = set(id_positions(header, None)) - {label}
+    for position in sorted(ids):
+        _refuse_summary(grid, position)
+        _refuse_repeats(grid, position)
+    for position, name in enumerate(grid.names[1:], start=1):
+        if not name and any(str(cell).strip() for cell in grid.columns[position]):
+            raise InputError(
+                f"{grid.source}: column {position + 1} has values but no name; name every column "
+                "in one header row"
+            )
+    return [name for at, name in enumerate(grid.names) if name and at != label and at not in ids]
+
+
+def _refuse_repeats(grid: Grid, position: int) -> None:
+    if grid.names[position].lower() in ("", "unnamed: 0", PANDAS_INDEX):
+        return  # joining frames repeats their index, without harm
+    first: dict[str, int] = {}
+    for row, cell in enumerate(grid.columns[position]):
+        text = "" if cell is None else str(cell).strip()
+        if text and first.setdefault(text, row) != row:
+            raise InputError(
+                f"{_origin(grid, position).at(row)}: the id {quoted(text)} is repeated from "
+                f"{grid.place(first[text])}; rows that share an id are not independent examples, "
+                "so keep one of them, or if the column is a feature, rename it"
+            )
+
+
+def _refuse_summary(grid: Grid, position: int) -> None:
+    """A row of totals would pass for an example. "average" is a class if other rows have it."""
+    column = grid.columns[position]
+    last = str(column[-1]).strip()
+    if is_summary(last) and sum(str(cell).strip() == last for cell in column) == 1:
+        raise InputError(
+            f"{_origin(grid, position).at(len(column) - 1)}: {quoted(last)} looks like a summary "
+            "of the other rows; delete the row, or move it up if it is an example"
+        )
+
+
+def _origin(grid: Grid, position: int) -> Origin:
+    return Origin(grid.source, grid.place, grid.names[position])
+
+
+def _listed(names: Sequence[str]) -> str:
+    """Both ends of a long header, since labels come first or last."""
+    shown = [quoted(name, most=40) for name in names if name != PANDAS_INDEX]
+    if len(shown) > _NAMES_SHOWN:
+        half = _NAMES_SHOWN // 2
+        shown[half:-half] = [f"{len(shown) - _NAMES_SHOWN:,} more"]
+    return ", ".join(shown)

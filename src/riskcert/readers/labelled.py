@@ -1,0 +1,173 @@
+"""A classifier's examples, from any form that they come in. Nothing is scaled or reordered."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.errors import InputError, UnreadableError, quoted
+from riskcert.readers.arrays import Origin, as_array, checked_inputs
+from riskcert.readers.dataset import read_dataset, stacked
+from riskcert.readers.features import read_features, split_table
+from riskcert.readers.idx import IDX_NAME, read_idx_pair
+from riskcert.readers.labels import checked_labels
+from riskcert.readers.npz import read_npz
+
+_VALUES_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """At least one example, with a label for each.
+
+    Attributes:
+        x: (examples, ...) in C order: uint8, int64 or float32, and all finite.
+        labels: (examples,): int64 from 0 up, or else stripped names.
+        columns: A table's feature columns, in the order of `x`.
+        label_column: The table's column that the labels came from.
+    """
+
+    x: NDArray[Any]
+    labels: NDArray[Any]
+    columns: tuple[str, ...] | None = None
+    label_column: str | None = None
+
+    def hashes(self) -> NDArray[np.uint64]:
+        """One for each example, of its values and label. Copies agree, in any data set."""
+        short = (hashlib.sha256(record).digest()[:8] for record in self._records())
+        return np.frombuffer(b"".join(short), "<u8").astype(np.uint64)
+
+    def digest(self) -> str:
+        """SHA-256 of the shape, then each example in turn. Certificates rely on these bytes."""
+        digest = hashlib.sha256(json.dumps(self.x.shape, separators=(",", ":")).encode())
+        for record in self._records():
+            digest.update(record)
+        return digest.hexdigest()
+
+    def _records(self) -> Iterator[bytes]:
+        """Each example in the narrowest type that holds it exactly, whatever type it came in."""
+        rows = self.x.reshape(len(self.x), -1)
+        labels = self.labels.tolist()
+        spelt = {label: json.dumps(str(label)).encode() for label in set(labels)}
+        step = max(1, _VALUES_AT_ONCE // rows.shape[1])
+        for start in range(0, len(rows), step):
+            block = rows[start : start + step]
+            with np.errstate(invalid="ignore"):  # a cast that overflows fails its comparison
+                small, floats = block.astype("u1"), (block + 0).astype("<f4")  # -0.0 + 0 is 0.0
+                is_small = (small == block).all(axis=1).tolist()
+                is_float = ((floats.astype(block.dtype) == block) & _castable(floats, block)).all(1)
+            for row, label in enumerate(labels[start : start + step]):
+                if is_small[row]:
+                    yield b"B" + small[row].tobytes() + spelt[label]
+                elif is_float[row]:
+                    yield b"f" + floats[row].tobytes() + spelt[label]
+                else:
+                    yield b"q" + block[row].astype("<i8").tobytes() + spelt[label]
+
+
+def _castable(floats: NDArray[Any], block: NDArray[Any]) -> NDArray[np.bool_] | bool:
+    """The largest integers round to 2^63, which processors cast back in different ways."""
+    return block.dtype.kind != "i" or floats < 2.0**63
+
+
+def read_labelled(
+    data: Any,
+    *,
+    label_column: str | None = None,
+    columns: Sequence[str] | None = None,
+    split: str = "train",
+) -> Labelled:
+    """Read a folder of IDX files, an .npz, a table, a pair (x, y) or a torch Dataset.
+
+    Args:
+        data: The examples, or their path.
+        label_column: A table's labels. By default, its one column called label, class, target or y.
+        columns: A table's features, in order. By default, all but the labels and ids.
+        split: Which pair to take from a folder of IDX files, "train" or "test".
+
+    Raises:
+        InputError: The data cannot be used; the message says where and why.
+    """
+    if split not in ("train", "test"):
+        raise InputError(f"split is {quoted(split)}; give 'train' or 'test'")
+    try:
+        return _read(data, label_column, columns, split)
+    except MemoryError:
+        raise InputError("the data does not fit in memory; use fewer or smaller examples") from None
+
+
+def _read(
+    data: Any, label_column: str | None, columns: Sequence[str] | None, split: str
+) -> Labelled:
+    if _is_table(data):
+        features, labels, label_column = split_table(data, label_column, columns)
+        x, names = features
+        return Labelled(x, labels, names, label_column)
+    if _is_pair(data) and _is_frame(data[0]) and label_column is None:
+        x, names = read_features(data[0], columns)
+        return Labelled(x, _labels_for(x, data[1], Origin("x"), Origin("y")), names)
+    if label_column is not None or columns is not None:
+        raise InputError(
+            "columns are named, but the data is not a table that holds features and labels; give "
+            "such a table, or name no columns"
+        )
+    if isinstance(data, str | os.PathLike):
+        path = Path(data)
+        x, y, of_x, of_y = read_idx_pair(path, split) if path.is_dir() else read_npz(path)
+    elif _is_pair(data):
+        of_x, of_y = Origin("x"), Origin("y")
+        x, y = data
+        x = stacked(x, len(x), of_x) if isinstance(x, list | tuple) else as_array(x, "x")
+    else:
+        of_x = of_y = Origin("the Dataset")
+        x, y = read_dataset(data, of_x)
+    x = checked_inputs(x, of_x)
+    return Labelled(x, _labels_for(x, y, of_x, of_y))
+
+
+def _labels_for(x: NDArray[Any], y: Any, of_x: Origin, of_y: Origin) -> NDArray[Any]:
+    labels = checked_labels(y, of_y)
+    if len(labels) != len(x):
+        raise InputError(
+            f"{of_x.name} has {len(x):,} examples (shape {x.shape}), but {of_y.name} has "
+            f"{len(labels):,} labels; give one label for each example, along the first axis"
+        )
+    return labels
+
+
+def _is_table(data: Any) -> bool:
+    if not isinstance(data, str | os.PathLike):
+        return _is_frame(data) or isinstance(data, Mapping)
+    path = Path(data)
+    try:
+        path.stat()
+    except OSError as error:
+        raise UnreadableError.of(path, error) from None
+    if path.is_dir() or path.suffix.lower() == ".npz":
+        return False
+    if IDX_NAME.fullmatch(path.name):
+        raise InputError(f"{path}: one IDX file of a pair; give the folder that holds both")
+    if path.suffix.lower() in (".npy", ".pt", ".pth", ".pkl", ".pickle"):
+        raise InputError(
+            f"{path}: {path.suffix} files are not read; save inputs and labels together with "
+            "numpy.savez(path, x=x, y=y)"
+        )
+    return True
+
+
+def _is_frame(data: Any) -> bool:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return bool(libraries & {"pandas", "polars"})
+
+
+def _is_pair(data: Any) -> bool:
+    """A list of two (input, label) tuples is a very small Dataset."""
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        return False
+    return isinstance(data, tuple) or not all(isinstance(item, tuple) for item in data)

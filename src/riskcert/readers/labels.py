@@ -1,0 +1,125 @@
+"""Class labels: whole numbers from 0, or else names."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.errors import InputError, quoted
+from riskcert.readers.arrays import Origin, as_array, check_size
+from riskcert.readers.cells import is_absent
+from riskcert.readers.spelling import number_in
+
+MOST_CLASSES = 100_000
+LONGEST_NAME = 1_000
+
+
+class _LabelError(Exception):
+    """What is wrong with a label, and the remedy."""
+
+
+def checked_labels(given: Any, origin: Origin) -> NDArray[Any]:
+    """int64 if every label is a number, and otherwise every label as stripped text."""
+    labels = _one_each(given, origin)
+    if labels.dtype.kind in "biuf":
+        numbers = labels.astype(np.float64)
+        if ((numbers >= 0) & (numbers < MOST_CLASSES) & (numbers == np.floor(numbers))).all():
+            return labels.astype(np.int64)
+    texts = [_text(label, origin, row) for row, label in enumerate(labels.tolist())]
+    spellings = dict.fromkeys(texts)  # in order, so that the first fault is the one reported
+    named = any(number_in(text) is None and not _is_missing(text) for text in spellings)
+    meanings: dict[str, str | int] = {}
+    for text in spellings:
+        try:
+            meanings[text] = _name(text, len(meanings)) if named else _class_number(text)
+        except _LabelError as error:
+            raise InputError(f"{origin.at(texts.index(text))}: {error}") from None
+    dtype = np.dtype(f"U{max(map(len, spellings))}" if named else np.int64)
+    check_size(origin.name, labels.shape, dtype)
+    return np.array([meanings[text] for text in texts], dtype)
+
+
+def _one_each(given: Any, origin: Origin) -> NDArray[Any]:
+    if isinstance(given, list | tuple) and any(isinstance(each, str) for each in given):
+        return np.fromiter(given, object, len(given))  # as text, each is as wide as the longest
+    if isinstance(given, list | tuple):
+        given = [as_array(each, origin.name) if hasattr(each, "detach") else each for each in given]
+    labels = as_array(given, origin.name)
+    check_size(origin.name, labels.shape, labels.dtype)
+    if labels.ndim == 0:
+        raise InputError(f"{origin.name} is {quoted(labels)}; give a label for each example")
+    if labels.size != len(labels):
+        raise InputError(
+            f"{origin.name}: the labels have shape {labels.shape}; give one class for each "
+            "example, and turn one-hot labels into classes with y.argmax(-1)"
+        )
+    return labels.reshape(-1)
+
+
+def _text(label: object, origin: Origin, row: int) -> str:
+    if isinstance(label, bytes):
+        try:
+            return label.decode().strip()
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{origin.at(row)}: the label {quoted(label)} is not UTF-8; give names as text"
+            ) from None
+    if isinstance(label, str | Real | Decimal | np.bool_):
+        return str(label).strip()
+    if label is None or str(label) in ("<NA>", "NaT"):
+        return ""
+    raise InputError(
+        f"{origin.at(row)}: the label {quoted(label)} is a {type(label).__name__}; give one class "
+        "number or name, and turn a one-hot label into its class with argmax"
+    )
+
+
+def _is_missing(text: str) -> bool:
+    return is_absent(text) or text == "?" or text.lower().lstrip("+-") in ("inf", "infinity")
+
+
+def _refuse_missing(text: str) -> None:
+    if _is_missing(text):
+        raise _LabelError(
+            f"the label is {quoted(text) if text else 'empty'}, which is no class; label every "
+            "example"
+        )
+
+
+def _name(text: str, earlier: int) -> str:
+    if text.lower() != "none":  # beside "mild" and "severe", this is a class
+        _refuse_missing(text)
+    if len(text) > LONGEST_NAME:
+        raise _LabelError(
+            f"the label {quoted(text, most=40)} is past the limit of {LONGEST_NAME:,} characters; "
+            "check that these are the labels"
+        )
+    if earlier >= MOST_CLASSES:
+        raise _LabelError(
+            f"the label {quoted(text)} is past the limit of {MOST_CLASSES:,} classes; check that "
+            "these are the labels"
+        )
+    return text
+
+
+def _class_number(text: str) -> int:
+    _refuse_missing(text)
+    number = number_in(text)
+    if number is None or number != number.to_integral_value():
+        raise _LabelError(
+            f"the label {quoted(text)} is not a whole number; give classes 0, 1, 2, ... or names, "
+            "and sort a measured quantity into classes first"
+        )
+    if number < 0:
+        raise _LabelError(
+            f"the label {quoted(text)} is negative; number the classes from 0 (for -1 and 1, use "
+            "0 and 1), and label every example"
+        )
+    if number >= MOST_CLASSES:
+        raise _LabelError(
+            f"the label {quoted(text)} is past the limit of {MOST_CLASSES:,} classes; number the "
+            "classes from 0"
+        )
+    return int(number)

@@ -1,0 +1,73 @@
+"""The arrays `x` and `y` of an .npz file. Nothing is unpickled."""
+
+import lzma
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from riskcert.errors import InputError, UnreadableError, quoted
+from riskcert.readers.arrays import Origin, Pair, check_size
+
+_SAVE = "save it with numpy.savez(path, x=inputs, y=labels)"
+# All that zipfile, its decompressors and numpy's header parser raise for damaged bytes.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError),
+    *(ValueError, SyntaxError, TypeError, TokenError),
+)
+
+
+def read_npz(path: Path) -> Pair:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise UnreadableError.of(path, error) from None
+    of_x, of_y = Origin(f"{path}, array x"), Origin(f"{path}, array y")
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            x, y = (_member(archive, key, path) for key in "xy")
+            return _load(archive, x, of_x.name), _load(archive, y, of_y.name), of_x, of_y
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path}: damaged, or not an .npz file ({quoted(error, most=120)}); copy it again, or "
+            f"{_SAVE}"
+        ) from None
+
+
+def _member(archive: zipfile.ZipFile, key: str, path: Path) -> zipfile.ZipInfo:
+    found = [each for each in archive.infolist() if each.filename.lower() == f"{key}.npy"]
+    if len(found) != 1:
+        held = ", ".join(quoted(name.removesuffix(".npy")) for name in archive.namelist()[:12])
+        raise InputError(
+            f"{path}: {'more than one' if found else 'no'} array called {key} or {key.upper()} "
+            f"(it holds {held or 'nothing'}); {_SAVE}"
+        )
+    return found[0]
+
+
+def _load(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> NDArray[Any]:
+    with archive.open(member) as file:
+        _check_header(file, member.file_size, name)
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)
+
+
+def _check_header(file: IO[bytes], stored_bytes: int, name: str) -> None:
+    """numpy allocates whatever the header claims."""
+    first = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
+    if dtype.hasobject:
+        raise InputError(
+            f"{name}: holds pickled objects, which could run code and are never loaded; save "
+            "inputs with .astype('float32') and names with .astype(str)"
+        )
+    check_size(name, shape, dtype)
+    if file.tell() + math.prod(shape) * dtype.itemsize != stored_bytes:
+        raise ValueError(f"shape {shape} does not match the {stored_bytes:,} bytes stored")
