@@ -14,7 +14,7 @@ from riskcert.readers.arrays import Origin, check_size, checked_inputs
 from riskcert.readers.grid import PANDAS_INDEX, Grid, grid_of
 from riskcert.readers.ids import id_positions, is_summary
 from riskcert.readers.labels import checked_labels
-from riskcert.readers.spelling import column_numbers
+from riskcert.readers.spelling import check_decimal_marks, column_numbers
 
 _LABEL_NAMES = ("label", "class", "target", "y")
 _NAMES_SHOWN = 12
@@ -28,7 +28,8 @@ def split_table(
     """The features with their names, the labels, and the name of the labels' column."""
     grid = _grid(table)
     label = _label_position(grid, label_column)
-    _refuse_summary(grid, label)
+    for position in sorted({0, label}):
+        _refuse_summary(grid, position)
     labels = checked_labels(grid.columns[label], _origin(grid, label))
     return _features(grid, label, columns), labels, grid.names[label]
 
@@ -114,6 +115,8 @@ def _features(grid: Grid, label: int | None, names: Sequence[str] | None) -> Fea
         checked_inputs(column_numbers(grid.columns[each], origins[each]), origins[each])
         for each in positions
     ]
+    floats = [at for at, column in zip(positions, values, strict=True) if column.dtype.kind == "f"]
+    check_decimal_marks([(grid.columns[at], origins[at]) for at in floats])
     kinds = {column.dtype.kind for column in values}
     dtype = np.dtype(np.float32 if "f" in kinds else np.int64 if "i" in kinds else np.uint8)
     check_size(grid.source, shape, dtype)
@@ -127,7 +130,6 @@ def _feature_names(grid: Grid, label: int | None) -> list[str]:
     header = Grid(grid.source, grid.names, [["1"]] * len(grid.names))
     ids = set(id_positions(header, None)) - {label}
     for position in sorted(ids):
-        _refuse_summary(grid, position)
         _refuse_repeats(grid, position)
     for position, name in enumerate(grid.names[1:], start=1):
         if not name and any(str(cell).strip() for cell in grid.columns[position]):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from riskcert.errors import InputError, quoted
 from riskcert.readers.arrays import Origin, as_array, check_size
 from riskcert.readers.cells import is_absent
-from riskcert.readers.spelling import number_in
+from riskcert.readers.spelling import THOUSANDS, number_in
 
 MOST_CLASSES = 100_000
 LONGEST_NAME = 1_000
@@ -83,8 +83,8 @@ def _is_missing(text: str) -> bool:
 def _refuse_missing(text: str) -> None:
     if _is_missing(text):
         raise _LabelError(
-            f"the label is {quoted(text) if text else 'empty'}, which is no class; label every "
-            "example"
+            f"the label is {quoted(text) if text else 'empty'}, which is no class; label the "
+            "example, or delete it if it is not one"
         )
 
 
@@ -106,6 +106,10 @@ def _name(text: str, earlier: int) -> str:
 
 def _class_number(text: str) -> int:
     _refuse_missing(text)
+    if THOUSANDS.fullmatch(text):
+        raise _LabelError(
+            f"the comma in the label {quoted(text)} could mark decimals or thousands; remove it"
+        )
     number = number_in(text)
     if number is None or number != number.to_integral_value():
         raise _LabelError(

@@ -1,6 +1,7 @@
-"""A column of features as numbers. No range is declared, so the column settles its own commas."""
+"""Cells of features as numbers. No range is declared, so the table settles what a comma means."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +13,7 @@ from riskcert.readers.arrays import Origin
 from riskcert.readers.cells import is_absent, is_number
 from riskcert.readers.grid import Column
 
-_THOUSANDS = re.compile(r"[+−-]?[1-9][0-9]{0,2},[0-9]{3}")
+THOUSANDS = re.compile(r"[+−-]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[+−-]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?")
 _WHOLE = re.compile(r"[+−-]?[0-9]+")
 _PLAIN = "write numbers with a decimal point and no separator"
@@ -42,8 +43,9 @@ def column_numbers(column: Column, origin: Origin) -> NDArray[Any]:
     for text, number in numbers.items():
         if number is None:
             raise InputError(f"{origin.at(texts.index(text))}: {_fault(text)}")
-    _check_commas(list(spellings), texts, origin)
-    whole = all(_WHOLE.fullmatch(text) and abs(numbers[text] or 0) < 2**63 for text in spellings)
+    whole = all(
+        _WHOLE.fullmatch(text) and abs(float(numbers[text] or 0)) < 2**63 for text in spellings
+    )
     return np.array([numbers[text] for text in texts], np.int64 if whole else np.float64)
 
 
@@ -74,18 +76,25 @@ def _fault(text: str) -> str:
     )
 
 
-def _check_commas(spellings: list[str], texts: list[str], origin: Origin) -> None:
+def check_decimal_marks(columns: list[tuple[Column, Origin]]) -> None:
     """Commas mark decimals if one of them can mean nothing else, and no cell has a point."""
-    commas = [text for text in spellings if "," in text]
-    unclear = [text for text in commas if _THOUSANDS.fullmatch(text)]
-    points = [text for text in spellings if "." in text]
-    if unclear and len(unclear) == len(commas):
+    texts = [(cells, origin) for cells, origin in columns if isinstance(cells[0], str)]
+
+    def first(has: Callable[[str], object]) -> tuple[str, str] | None:
+        for cells, origin in texts:
+            for row, cell in enumerate(cells):
+                if isinstance(cell, str) and has(cell):
+                    return origin.at(row), quoted(cell.strip())
+        return None
+
+    if not (comma := first(lambda cell: "," in cell)):
+        return
+    if point := first(lambda cell: "." in cell):
         raise InputError(
-            f"{origin.at(texts.index(unclear[0]))}: the comma in {quoted(unclear[0])} could mark "
-            f"decimals or thousands; {_PLAIN}"
+            f"{comma[0]}: {comma[1]} has a comma, but {point[1]} has a point, so one of them may "
+            f"mark thousands; {_PLAIN}"
         )
-    if commas and points:
+    if not first(lambda cell: "," in cell and not THOUSANDS.fullmatch(cell.strip())):
         raise InputError(
-            f"{origin.at(texts.index(commas[0]))}: {quoted(commas[0])} has a comma, but "
-            f"{quoted(points[0])} in the same column has a point; {_PLAIN}"
+            f"{comma[0]}: the comma in {comma[1]} could mark decimals or thousands; {_PLAIN}"
         )
