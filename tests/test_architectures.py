@@ -218,9 +218,10 @@ def test_losses_do_not_depend_on_batching_or_on_training_mode(name, monkeypatch)
 
 def test_the_precision_check_can_pass_and_fail():
     model = small_model("recurrent")
-    model.check_precision(documents_of(TEXT), 5e-4)
+    batches = list(scoring_batches(documents_of(TEXT), 32, 100))
+    model.check_precision(batches, 5e-4)
     with pytest.raises(InputError, match="magnifies rounding errors"):
-        model.check_precision(documents_of(TEXT), 1e-9)
+        model.check_precision(batches, 1e-9)
 
 
 def test_a_loss_that_is_not_finite_is_refused():

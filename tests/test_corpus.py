@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from riskcert.errors import InputError, UnreadableError
-from riskcert.readers import corpus, documents
+from riskcert.readers import corpus, documents, multiplicities
 from riskcert.readers.corpus import store_corpus
 from riskcert.readers.documents import Source, texts
 from riskcert.readers.tokenizer import tokenizer_for
@@ -222,7 +222,7 @@ def test_the_longest_document_is_read_and_a_longer_one_is_not(
 
 @pytest.mark.parametrize("in_memory", [7, 2**22])
 def test_duplicates_are_the_copies_after_the_first(write, monkeypatch, in_memory):
-    monkeypatch.setattr(corpus, "_HASHES_IN_MEMORY", in_memory)
+    monkeypatch.setattr(multiplicities, "_HASHES_IN_MEMORY", in_memory)
     drawn = np.random.default_rng(0).integers(60, size=100).tolist()
     summary = read(write("\n".join(map(str, drawn)), "a.txt")).summary
     assert (summary.documents, summary.duplicates) == (100, 100 - len(set(drawn)))

@@ -15,7 +15,7 @@ from riskcert.certificate.schema import json_schema
 # The headline claim, and the model's mean loss on the whole corpus.
 RUNS = {
     "document": ("document", "log-mean/1", 4.887492, 3.34796),
-    "token-subsample": ("token", "log-mean-subsample/1", 2.98515, 1.24936),
+    "token-subsample": ("token", "log-mean-subsample/1", 2.63926, 1.24936),
     "paper": ("document", "hoeffding-subsample/1", 9.005624549194879, 5.98228),
 }
 every_run = pytest.mark.parametrize("name", RUNS)

@@ -107,6 +107,19 @@ class Forgery:
         self.samples[claim]["mean"] = self.claims[claim]["observed"] - amount
         self.claims[claim]["observed"] -= amount
 
+    def stretch_last_shift(self):
+        self.entry("shifts")["values"][-1] *= 1.001
+
+    def take_unigram_from(self, name):
+        """Swap the last claim for another run's, which is as true as it was there."""
+        other = Forgery(name, self.folder.parent)
+        self.claims[5], self.samples[5] = other.claims[5], other.samples[5]
+        self.language["models"]["unigram"] = other.language["models"]["unigram"]
+        entries = {each["name"]: each for each in self.document["ledger"]}
+        entries |= {e["name"]: e for e in other.document["ledger"] if e["name"] in self.pays(5)}
+        self.document["ledger"] = list(entries.values())
+        self.document["assumptions"].append(other.document["assumptions"][-1])
+
     def replace_model(self, message):
         (self.folder / "model.bin").write_bytes(message)
         self.entry("message").update(size=len(message), digest=hashlib.sha256(message).hexdigest())
@@ -119,8 +132,8 @@ class Forgery:
 # In the saved runs, claim 4 is the one by Hoeffding and claim 5 the unigram model's.
 EDITS = {
     "tighter bound": (DOCUMENT, lambda f: f.claims[0].update(bound=4.887), "is tighter than"),
-    "tighter drawn bound": (TOKEN, lambda f: f.claims[0].update(bound=2.984), "is tighter than"),
-    "tighter error": (TOKEN, lambda f: f.claims[1].update(bound=0.44), "is tighter than"),
+    "tighter drawn bound": (TOKEN, lambda f: f.claims[0].update(bound=2.638), "is tighter than"),
+    "tighter error": (TOKEN, lambda f: f.claims[1].update(bound=0.4337), "is tighter than"),
     "smaller message": (DOCUMENT, lambda f: f.entry("message").update(size=70), "pays for 70"),
     "smaller unigram": (DOCUMENT, lambda f: f.entry("message", 5).update(size=1), "pays for 1"),
     "cheaper model's message": (
@@ -156,6 +169,18 @@ EDITS = {
     "hidden vacuity": ("paper", lambda f: f.claims[0].update(vacuous=False), "is vacuous"),
     "no corpus": (DOCUMENT, lambda f: f.document["evidence"].pop("language"), "no corpus"),
     "undeclared draw": (TOKEN, lambda f: f.undeclare("random-draw"), "'random-draw'"),
+    "undeclared rounding": (TOKEN, lambda f: f.undeclare("arithmetic"), "'arithmetic' must be"),
+    "undeclared range": (TOKEN, lambda f: f.undeclare("in-range"), "'in-range' must be"),
+    "more smoothing": (DOCUMENT, lambda f: f.model["smoothing"].update(alpha="9/10"), "standard"),
+    "fewer shifts": (DOCUMENT, lambda f: f.entry("shifts")["values"].pop(), "standard list"),
+    "fitted shift": (DOCUMENT, lambda f: f.stretch_last_shift(), "standard list"),
+    "higher top": (DOCUMENT, lambda f: f.samples[0].update(hi=8.4), "range ends above"),
+    "greedy draw": (
+        TOKEN,
+        lambda f: f.entry("subsample", 4).update(fraction="999/1000"),
+        "more than 255/256",
+    ),
+    "mixed levels": (DOCUMENT, lambda f: f.take_unigram_from(TOKEN), "mix levels"),
 }
 # These leave the arithmetic right, so only scoring again can find them.
 EDITS_FOR_REPLAY = {
@@ -164,9 +189,14 @@ EDITS_FOR_REPLAY = {
     "fewer errors": (DOCUMENT, lambda f: f.improve(1, 1e-4), "claim 2: scoring again"),
     "better unigram": (DOCUMENT, lambda f: f.improve(5, 4e-4), "claim 6: scoring again"),
     "fewer duplicates": (DOCUMENT, lambda f: f.corpus.update(duplicates=0), "1,187 duplicates"),
-    "more smoothing": (
+    "grander description": (
         DOCUMENT,
-        lambda f: f.model["smoothing"].update(alpha="9/10"),
+        lambda f: f.model.update(description="GPT-2 transformer"),
+        "it decodes to 'LSTM of width 4 on 17 symbols'",
+    ),
+    "more parameters": (
+        DOCUMENT,
+        lambda f: f.model.update(parameters=10**8),
         "not the model in the evidence",
     ),
     "cut message": (
@@ -200,6 +230,18 @@ def test_replay_finds_what_arithmetic_cannot(run, tmp_path, name, edit, reason):
     edit(forgery := Forgery(name, tmp_path))
     assert run("verify", forgery.saved()).status == 0
     assert_refused(run("verify", forgery.folder, *WITH_DATA), reason)
+
+
+@pytest.mark.parametrize("data", [(), WITH_DATA], ids=["arithmetic", "replay"])
+def test_an_embedded_message_does_not_excuse_another_model_file(run, tmp_path, data):
+    forgery = Forgery(DOCUMENT, tmp_path)
+    model = forgery.folder / "model.bin"
+    forgery.model["content"] = model.read_bytes().hex()
+    assert run("verify", forgery.saved(), *data).status == 0
+    model.write_bytes(b"junk")
+    assert_refused(run("verify", forgery.folder, *data), "model.bin is not the certified model")
+    model.unlink()
+    assert run("verify", forgery.folder, *data).status == 0
 
 
 def test_a_tolerance_finer_than_float32_does_not_replay(run, tmp_path):

@@ -1,5 +1,6 @@
 """What a certificate records about a language model and its corpus."""
 
+from fractions import Fraction
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,6 +8,9 @@ from pydantic import Field, model_validator
 from riskcert.certificate.record import Count, Digest, ExampleCount, Portion, Record
 
 MOST_VOCABULARY = 2**20
+# Every message starts with its version, so the messages use at most 1/256 of a claim's share. A
+# draw may take any part of the rest, even one that depends on the corpus.
+MOST_DRAW_FRACTION = Fraction(255, 256)
 TOP_K = {"top_1_error": 1, "top_10_error": 10, "top_100_error": 100}
 
 Level = Literal["document", "token"]

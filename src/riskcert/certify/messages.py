@@ -17,10 +17,14 @@ _MOST_TOKENIZER_BYTES = 2**28
 
 
 def message_of(certificate: Certificate, name: str, folder: Path) -> bytes:
-    """The message in the certificate, or else in `folder`, checked against the ledger."""
+    """The message in the certificate, or else in `folder`, checked against the ledger.
+
+    Whoever finds a model's file there takes it for the headline's, so it has to be that.
+    """
     language = certificate.evidence.language
     content = None if language is None else language.models[name].content
-    if content is not None:
+    has_file = name == certificate.claims[0].subject and (folder / MODEL_FILE).exists()
+    if content is not None and not has_file:
         return bytes.fromhex(content)  # the arithmetic level has checked it
     try:
         message = read_limited(folder / MODEL_FILE, MOST_MESSAGE_BYTES)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from riskcert.certificate import CorpusSummary
 from riskcert.errors import InputError
 from riskcert.readers.documents import Ids, Source, check_length
+from riskcert.readers.multiplicities import Hashes, multiplicities
 from riskcert.readers.tokenizer import Tokenizer
 
 _CHUNK_TOKENS = 2**19
 _CHUNK_DOCUMENTS = 2**14
-_HASHES_IN_MEMORY = 2**22
 
 Indices = NDArray[np.int64]
 
@@ -40,6 +40,7 @@ class Corpus:
         kind = _token_type(summary.tokenisation.vocabulary)
         self.tokens: Ids = np.asarray(np.memmap(folder / "tokens", kind, "r"))
         self.offsets: Indices = np.asarray(np.memmap(folder / "offsets", "<i8", "r"))
+        self.hashes: Hashes = np.asarray(np.memmap(folder / "hashes", "<u8", "r"))
 
     def holding(self, positions: Indices) -> Indices:
         """The document that each token position lies in."""
@@ -92,7 +93,7 @@ def store_corpus(
     summary = CorpusSummary(
         documents=count,
         tokens=tokens,
-        duplicates=count - _distinct(np.memmap(folder / "hashes", "<u8", "r")),
+        duplicates=count - sum(multiplicities(np.memmap(folder / "hashes", "<u8", "r")).values()),
         tokenisation=tokenisation,
         text_field=source.text_field,
         encoding=source.encoding,
@@ -103,20 +104,3 @@ def store_corpus(
 
 def _token_type(vocabulary: int) -> str:
     return "<u2" if vocabulary <= 2**16 else "<u4"
-
-
-def _distinct(hashes: NDArray[np.uint64]) -> int:
-    """Count one residue class at a time, so that only a part is ever in memory."""
-    starts = range(0, len(hashes), _HASHES_IN_MEMORY)
-    total = 0
-    for residue in range(len(starts)):
-        blocks = (hashes[start : start + _HASHES_IN_MEMORY] for start in starts)
-        parts = [_unique(block[block % len(starts) == residue]) for block in blocks]
-        total += len(_unique(np.concatenate(parts)))
-    return total
-
-
-def _unique(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Sorts in place. `np.unique` builds a hash table, at several times the memory and time."""
-    values.sort()
-    return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])

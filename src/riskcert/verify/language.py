@@ -6,17 +6,33 @@ from collections.abc import Sequence
 from flint import arb, ctx
 
 from riskcert.certificate import (
+    Certificate,
     Claim,
     Entry,
     LanguageEvidence,
     Message,
     Sample,
+    Shifts,
     Smoothing,
     Subsample,
 )
-from riskcert.certificate.language import TOP_K
+from riskcert.certificate.language import MOST_DRAW_FRACTION, TOP_K
 from riskcert.errors import VerificationError, quoted
 from riskcert.verify.claims import PRECISION, only
+
+_SHIFT_POWERS = range(-9, 11)
+_ROUNDING = 1e-10  # of a range or a shift that the issuer worked out in floats
+
+
+def check_certificate(certificate: Certificate) -> None:
+    """What no single claim shows. One sentence explains all claims, so they share a level."""
+    if certificate.evidence.language is None:
+        return
+    if len({claim.level for claim in certificate.claims}) > 1:
+        raise VerificationError("its claims mix levels: all must be about documents, or all tokens")
+    for kind in ("in-range", "arithmetic"):
+        if [each.kind for each in certificate.assumptions].count(kind) != 1:
+            raise VerificationError(f"the assumption {kind!r} must be listed once")
 
 
 def check_claim(
@@ -47,8 +63,13 @@ def check_claim(
         )
     if claim.level == "token" and model.smoothing.per != "token":
         raise VerificationError("a single token's loss has no range unless each token is smoothed")
+    if any(isinstance(each, Subsample) and each.fraction > MOST_DRAW_FRACTION for each in entries):
+        raise VerificationError(f"its draw takes more than {MOST_DRAW_FRACTION} of its share")
     with ctx.workprec(PRECISION):
-        _check_scale(claim, sample, model.smoothing, corpus.tokenisation.vocabulary)
+        lo, hi = _checked_range(claim, sample, model.smoothing, corpus.tokenisation.vocabulary)
+        for entry in entries:
+            if isinstance(entry, Shifts):
+                _check_shifts(entry, sample, lo, hi)
 
 
 def check_message(content: bytes, entry: Message) -> None:
@@ -74,7 +95,9 @@ def mean_slack(
     return sample.width if shifted and claim.level == "token" else 2 * evidence.tolerance
 
 
-def _check_scale(claim: Claim, sample: Sample, smoothing: Smoothing, vocabulary: int) -> None:
+def _checked_range(
+    claim: Claim, sample: Sample, smoothing: Smoothing, vocabulary: int
+) -> tuple[arb, arb]:
     """The sample's range must hold every possible loss, and guessing must be what it is."""
     if claim.metric in TOP_K:
         lo, hi, guessing = arb(0), arb(1), 1 - arb(TOP_K[claim.metric]) / vocabulary
@@ -87,3 +110,16 @@ def _check_scale(claim: Claim, sample: Sample, smoothing: Smoothing, vocabulary:
         raise VerificationError("its sample's range is narrower than that of the model's loss")
     if claim.guessing is None or not abs(guessing - claim.guessing) < 1e-12:
         raise VerificationError(f"guessing does not score {claim.guessing}")
+    return lo, hi
+
+
+def _check_shifts(shifts: Shifts, sample: Sample, lo: arb, hi: arb) -> None:
+    """Any other list could have been fitted to the corpus. So could hi, which adds to a shift."""
+    standard = [(hi - lo) * arb(2) ** power for power in _SHIFT_POWERS]
+    if len(shifts.values) != len(standard) or not all(
+        abs(value / wanted - 1) < _ROUNDING
+        for value, wanted in zip(shifts.values, standard, strict=True)
+    ):
+        raise VerificationError("its shifts are not the standard list for the model's loss")
+    if not abs(sample.hi - hi) < _ROUNDING:
+        raise VerificationError("its sample's range ends above that of the model's loss")

@@ -1,8 +1,18 @@
 """What a language model's certificate rests on."""
 
-from riskcert.certificate import Assumption
+from riskcert.certificate import Assumption, Level
+from riskcert.certify.copies import refuse_copies
 from riskcert.certify.language.claims import Setting
 from riskcert.certify.language.measuring import TOLERANCE
+from riskcert.readers.corpus import Corpus
+from riskcert.readers.multiplicities import multiplicities
+
+
+def check_independence(corpus: Corpus, level: Level) -> None:
+    """Raise InputError if the level needs independent documents, and they are seen not to be."""
+    if level == "document" and corpus.summary.duplicates:
+        remedy = "remove the copies, or use --level token"
+        refuse_copies(multiplicities(corpus.hashes), "document", remedy)
 
 
 def assumptions_for(setting: Setting) -> list[Assumption]:
@@ -16,7 +26,10 @@ def assumptions_for(setting: Setting) -> list[Assumption]:
     else:
         decoder += " was"
     settings = "The level, delta and documents were not chosen by their results."
-    drawn = "The subsample, seeded by a hash of the weights, is random and was drawn once."
+    drawn = (
+        "The subsample is random and was drawn once, with its size, shift and compared settings "
+        "fixed first."
+    )
     found = [
         Assumption(kind="in-range", status="checked", statement=in_range),
         Assumption(kind="arithmetic", status="checked", statement=arithmetic),

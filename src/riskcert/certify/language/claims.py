@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, Protocol
 
+import numpy as np
+
 from riskcert.bounds import hoeffding, log_mean
 from riskcert.bounds.common import Floats
 from riskcert.bounds.subsample import draw_fraction
@@ -21,7 +23,7 @@ from riskcert.certificate import (
     Smoothing,
     Subsample,
 )
-from riskcert.certificate.language import TOP_K
+from riskcert.certificate.language import MOST_DRAW_FRACTION, TOP_K
 from riskcert.certify.issue import Question
 from riskcert.certify.language.draws import certifying_draw, draw, examples_in
 from riskcert.certify.language.measuring import TOLERANCE, Quantity, Tally, measure, tokens_in
@@ -156,8 +158,9 @@ class _Pilot:
         metric, margin = self.subject.claims[0]
         sample = self._sample(metric, smoothing)
         if margin == "hoeffding":
-            return hoeffding.upper(sample, self._cost(sample))
-        return log_mean.upper(sample, self._cost(sample), self._best_shift(sample))
+            drawing = sample.width * math.sqrt(self._draw_cost / 2)
+            return hoeffding.upper(sample, self._cost(sample)) + drawing
+        return self._by_log_mean(sample, self._best_shift(sample))
 
     def plans(self, smoothing: Smoothing, compared: int) -> Iterator[_Plan]:
         setting = self.setting
@@ -167,11 +170,12 @@ class _Pilot:
             theorem, drawn = f"{margin}/1", None
             if setting.subsample is not None:
                 theorem = f"{margin}-subsample/1"
+                fraction = draw_fraction(self.examples, setting.subsample)
                 drawn = Subsample(
                     name=f"draw for {self.subject.name}, {metric}, {margin}",
                     population=self.examples,
                     compared=compared,
-                    fraction=draw_fraction(self.examples, setting.subsample),
+                    fraction=min(fraction, MOST_DRAW_FRACTION),
                 )
                 if margin == "log-mean":
                     shift = self._best_shift(sample)
@@ -202,7 +206,21 @@ class _Pilot:
 
     def _best_shift(self, sample: Sample) -> float:
         shifts = log_mean.open_ended_shifts(sample.width)
-        return min(shifts, key=lambda shift: log_mean.upper(sample, self._cost(sample), shift))
+        return min(shifts, key=lambda shift: self._by_log_mean(sample, shift))
+
+    def _by_log_mean(self, sample: Sample, shift: float) -> float:
+        """A draw may have missed a share of losses at hi, which weigh more at a small shift."""
+        values, counts = np.array(sample.values), np.array(sample.counts)
+        mean_log = float(np.log1p((sample.hi - values) / shift) @ counts) / sample.size
+        exponent = mean_log * math.exp(-self._draw_cost) - self._cost(sample) / sample.size
+        return sample.hi - shift * math.expm1(exponent)
+
+    @property
+    def _draw_cost(self) -> float:
+        """In nats for each drawn document."""
+        setting = self.setting
+        nats = -math.log(setting.delta) - math.log(setting.share.fraction)
+        return 0.0 if setting.subsample is None else nats / setting.subsample
 
     def _cost(self, sample: Sample) -> float:
         """A pilot that is a fraction of the corpus bears that fraction of the cost."""

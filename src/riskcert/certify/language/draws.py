@@ -17,6 +17,9 @@ def draw(corpus: Corpus, level: Level, count: int, key: str) -> Indices:
     return drawn if level == "document" else corpus.holding(drawn)
 
 
-def certifying_draw(corpus: Corpus, level: Level, count: int, weights_digest: str) -> Indices:
-    """The subsample that certifies. It is a hash of the weights, so it cannot come before them."""
-    return draw(corpus, level, count, f"subsample/{corpus.summary.digest}/{weights_digest}")
+def certifying_draw(corpus: Corpus, level: Level, count: int, model_digest: str) -> Indices:
+    """The subsample that certifies. It is a hash of the model, so it cannot come before it.
+
+    The count is hashed too: otherwise one could stop a long draw where it looks best.
+    """
+    return draw(corpus, level, count, f"subsample/{corpus.summary.digest}/{model_digest}/{count}")

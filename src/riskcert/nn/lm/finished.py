@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from riskcert.certificate import Certificate, LanguageEvidence, Message
+from riskcert.certificate import Certificate, LanguageEvidence, Level, Message
+from riskcert.certify.language.assumptions import check_independence
 from riskcert.certify.language.claims import metrics_for
 from riskcert.certify.language.measuring import Quantity, measure
 from riskcert.certify.language.replay import check_corpus, check_scores
@@ -14,7 +15,8 @@ from riskcert.certify.progress import Progress
 from riskcert.codec.stream import MessageError
 from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
 from riskcert.nn.lm.model import LanguageModel, decode
-from riskcert.nn.lm.run import precision_probe, read_corpus
+from riskcert.nn.lm.probe import precision_probe
+from riskcert.nn.lm.run import read_corpus
 from riskcert.readers.corpus import Corpus
 from riskcert.readers.documents import Source
 from riskcert.readers.tokenizer import Tokenizer
@@ -30,11 +32,13 @@ def check_replay(
     """Decode every message, score the corpus again, and compare."""
     names = [entry.name for entry in certificate.ledger if isinstance(entry, Message)]
     models = {name: _model(certificate, evidence, name, folder) for name in names}
+    level = certificate.claims[0].level or "document"
     try:
         with _corpus(evidence, folder, source, progress) as corpus:
             check_corpus(evidence.corpus, corpus.summary)
+            check_independence(corpus, level)
             for name, model in models.items():
-                _check_precision(name, model, corpus, evidence.tolerance)
+                _check_precision(name, model, corpus, level, evidence.tolerance)
                 check_scores(certificate, evidence, name, model, corpus, progress)
     except UnreadableError:
         raise
@@ -70,18 +74,22 @@ def _model(
         model, smoothing = decode(message_of(certificate, name, folder))
     except MessageError as error:
         raise VerificationError(f"the message of {quoted(name)} does not decode: {error}") from None
-    recorded = evidence.models[name]
+    recorded = evidence.models[name].model_copy(update={"content": None})
     same_vocabulary = model.architecture.vocabulary == evidence.corpus.tokenisation.vocabulary
-    parts = (smoothing, model.architecture.parameters)
-    if not same_vocabulary or parts != (recorded.smoothing, recorded.parameters):
-        raise VerificationError(f"the message of {quoted(name)} is not the model in the evidence")
+    if not same_vocabulary or model.summary(smoothing) != recorded:
+        raise VerificationError(
+            f"the message of {quoted(name)} is not the model in the evidence: it decodes to "
+            f"{quoted(model.architecture.describe(), most=120)}, mixed at {smoothing.alpha}"
+        )
     return model
 
 
-def _check_precision(name: str, model: LanguageModel, corpus: Corpus, tolerance: float) -> None:
+def _check_precision(
+    name: str, model: LanguageModel, corpus: Corpus, level: Level, tolerance: float
+) -> None:
     """Replay has half of the tolerance for its own error, twice what the issuer allows itself."""
     try:
-        model.check_precision(precision_probe(corpus, model), 2 * tolerance)
+        model.check_precision(precision_probe(corpus, level, model), 2 * tolerance)
     except InputError:
         raise VerificationError(
             f"the losses of {quoted(name)} cannot be computed within its tolerance of {tolerance}"

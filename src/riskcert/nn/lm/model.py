@@ -1,8 +1,10 @@
 """A language model and its message."""
 
+import dataclasses
 import hashlib
+import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache, cached_property
 
@@ -42,9 +44,16 @@ class LanguageModel:
         return self._message(smoothing)
 
     def digest(self) -> str:
-        """SHA-256 of the coded matrices' values, which no choice of the encoder affects."""
-        values = (matrix.values().astype("<f4").tobytes() for matrix in self.matrices)
-        return hashlib.sha256(b"".join(values)).hexdigest()
+        """SHA-256 of the architecture's fields and the matrices' values, however they are coded.
+
+        It seeds the draws that replay repeats, so it can never change.
+        """
+        kind = _ARCHITECTURES.index(type(self.architecture))
+        fields = [kind, *dataclasses.astuple(self.architecture)]
+        digest = hashlib.sha256(json.dumps(fields, separators=(",", ":")).encode())
+        for matrix in self.matrices:
+            digest.update((matrix.values() + 0.0).astype("<f4").tobytes())  # -0 becomes 0
+        return digest.hexdigest()
 
     def summary(self, smoothing: Smoothing) -> ModelSummary:
         description, parameters = self.architecture.describe(), self.architecture.parameters
@@ -52,17 +61,28 @@ class LanguageModel:
 
     def score(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]:
         """Each token's bits, and its rank with logits within `tolerance` counted against it."""
-        return self._score(self._single, documents, tolerance)
+        bits = np.full(len(documents.tokens), np.nan)
+        ranks = np.zeros(len(documents.tokens), np.int64)
+        for batch in scoring_batches(documents, self.architecture.window, self.batch_tokens):
+            positions = batch.positions[batch.real.numpy()]
+            bits[positions], ranks[positions] = _scored(self._single, batch, tolerance)
+        return bits, ranks
 
-    def check_precision(self, documents: Documents, tolerance: float) -> None:
-        """Refuse a model whose float32 results stray from float64's on these documents."""
-        bits, ranks = self.score(documents, tolerance / 2)
-        exact_bits, exact_ranks = self._score(self._forward(torch.float64), documents, 0.0)
-        if np.abs(bits - exact_bits).max() > tolerance / 4 or np.any(ranks < exact_ranks):
-            raise InputError(
-                "the trained network magnifies rounding errors, so its losses would not replay "
-                f"within {tolerance}; use a smaller --learning-rate or another --seed"
-            )
+    def check_precision(self, batches: Iterable[Batch], tolerance: float) -> None:
+        """Refuse a model whose float32 results stray from float64's on these windows."""
+        double = self._forward(torch.float64)
+        for batch in batches:
+            bits, ranks = _scored(self._single, batch, tolerance / 2)
+            exact_bits, exact_ranks = _scored(double, batch, 0.0)
+            if np.abs(bits - exact_bits).max() > tolerance / 4 or np.any(ranks < exact_ranks):
+                raise InputError(
+                    "the trained network magnifies rounding errors, so its losses would not replay "
+                    f"within {tolerance}; use a smaller --learning-rate or another --seed"
+                )
+
+    @property
+    def batch_tokens(self) -> int:
+        return min(_BATCH_TOKENS, _BATCH_LOGITS // self.architecture.outputs)
 
     @cached_property
     def _single(self) -> _Forward:
@@ -72,24 +92,6 @@ class LanguageModel:
         predict = self.architecture.predictor(dtype)
         matrices = [torch.from_numpy(matrix.values()).to(dtype) for matrix in self.matrices]
         return lambda batch, tolerance: predict(matrices, batch, tolerance)
-
-    @torch.no_grad()
-    def _score(
-        self, forward: _Forward, documents: Documents, tolerance: float
-    ) -> tuple[Floats, Indices]:
-        bits = np.full(len(documents.tokens), np.nan)
-        ranks = np.zeros(len(documents.tokens), np.int64)
-        tokens = min(_BATCH_TOKENS, _BATCH_LOGITS // self.architecture.outputs)
-        for batch in scoring_batches(documents, self.architecture.window, tokens):
-            with torch.autocast("cpu", enabled=False):
-                nats, ranked = forward(batch, tolerance)
-            real = batch.real.numpy()
-            positions = batch.positions[real]
-            bits[positions] = np.asarray(nats)[real].astype(np.float64) / math.log(2)
-            ranks[positions] = np.asarray(ranked)[real]
-        if not np.isfinite(bits).all():
-            raise InputError("the model gives a loss that is not finite: its training diverged")
-        return bits, ranks
 
     def _encode(self, smoothing: Smoothing) -> bytes:
         writer = Writer()
@@ -102,6 +104,17 @@ class LanguageModel:
         writer.number(smoothing.alpha.denominator)
         writer.number(smoothing.alpha.numerator)
         return writer.finish()
+
+
+def _scored(forward: _Forward, batch: Batch, tolerance: float) -> tuple[Floats, Indices]:
+    """The bits and ranks of the batch's real tokens."""
+    with torch.no_grad(), torch.autocast("cpu", enabled=False):
+        nats, ranks = forward(batch, tolerance)
+    real = batch.real.numpy()
+    bits = np.asarray(nats)[real].astype(np.float64) / math.log(2)
+    if not np.isfinite(bits).all():
+        raise InputError("the model gives a loss that is not finite: its training diverged")
+    return bits, np.asarray(ranks)[real]
 
 
 def decode(message: bytes) -> tuple[LanguageModel, Smoothing]:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
-import numpy as np
-
 from riskcert.certificate import (
     Certificate,
     CorpusSummary,
@@ -16,9 +14,9 @@ from riskcert.certificate import (
 )
 from riskcert.certificate.files import write_atomically
 from riskcert.certify.issue import Question, certify
-from riskcert.certify.language.assumptions import assumptions_for
+from riskcert.certify.language.assumptions import assumptions_for, check_independence
 from riskcert.certify.language.claims import Margin, Setting, Subject, metrics_for, pose
-from riskcert.certify.language.draws import draw, examples_in
+from riskcert.certify.language.draws import examples_in
 from riskcert.certify.language.measuring import TOLERANCE
 from riskcert.certify.messages import MODEL_FILE, TOKENIZER_FILE
 from riskcert.certify.progress import Advance, Progress
@@ -27,9 +25,10 @@ from riskcert.nn import folder
 from riskcert.nn.lm import recipes
 from riskcert.nn.lm.model import LanguageModel, decode
 from riskcert.nn.lm.options import Options
+from riskcert.nn.lm.probe import precision_probe
 from riskcert.nn.lm.symbols import token_frequencies
 from riskcert.nn.training import train
-from riskcert.readers.corpus import Corpus, Documents, store_corpus
+from riskcert.readers.corpus import Corpus, store_corpus
 from riskcert.readers.documents import Ids, Source
 from riskcert.readers.tokenizer import Tokenizer
 from riskcert.report.words import printable
@@ -55,6 +54,7 @@ def run(
     settings = [__version__, _stamps(source), tokenizer.tokenisation, training]
     with folder.workspace(out, [MODEL_FILE, *files], settings, overwrite) as work:
         corpus = _stored(source, tokenizer, work, progress)
+        check_independence(corpus, options.level)
         frequencies = token_frequencies(corpus, options.level)
         recipe = recipes.recipe_for(corpus, frequencies, options)
         checkpoint = work / folder.CHECKPOINT
@@ -93,18 +93,6 @@ def read_corpus(source: Source, tokenizer: Tokenizer, work: Path, progress: Prog
         return store_corpus(source, tokenizer, counted(tokenizer.documents(source), advance), work)
 
 
-def precision_probe(corpus: Corpus, model: LanguageModel) -> Documents:
-    """The first window of a few documents, few enough for float64."""
-    architecture = model.architecture
-    count = min(256, max(1, 10**10 // (architecture.parameters * architecture.window)))
-    chosen = draw(corpus, "token", count, "precision")
-    lengths = np.minimum(corpus.lengths(chosen), architecture.window)
-    pairs = zip(corpus.offsets[chosen], lengths, strict=True)
-    tokens = np.concatenate([corpus.tokens[start : start + length] for start, length in pairs])
-    tokens[np.cumsum(lengths) - 1] = corpus.summary.tokenisation.end
-    return Documents(tokens.astype(np.int64), lengths)
-
-
 def _certified(
     subjects: dict[LanguageModel, Subject], setting: Setting, source: Source, progress: Progress
 ) -> tuple[Certificate, bytes]:
@@ -113,7 +101,7 @@ def _certified(
     messages = {}
     for model, subject in subjects.items():
         try:
-            model.check_precision(precision_probe(setting.corpus, model), TOLERANCE)
+            model.check_precision(precision_probe(setting.corpus, setting.level, model), TOLERANCE)
         except InputError as error:  # resuming would only end here again
             raise DivergedError(str(error)) from None
         smoothing, posed = pose(subject, setting, progress)

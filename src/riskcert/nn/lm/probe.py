@@ -1,0 +1,33 @@
+"""The windows on which a model's float32 losses are compared with float64's."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from riskcert.certificate import Level
+from riskcert.certify.language.draws import draw
+from riskcert.codec import generator
+from riskcert.nn.lm.model import LanguageModel
+from riskcert.nn.lm.windows import Batch, batch_of
+from riskcert.readers.corpus import Corpus
+
+_MOST_TOKENS = 2**16
+_MOST_WORK = 10**10  # multiplications
+
+
+def precision_probe(corpus: Corpus, level: Level, model: LanguageModel) -> Iterator[Batch]:
+    """The windows, as they are scored, around tokens drawn as the level's risk weighs them.
+
+    The seed holds the model's digest, so a model cannot be made to behave on these alone.
+    """
+    window = model.architecture.window
+    count = max(1, min(_MOST_TOKENS, _MOST_WORK // model.architecture.parameters) // window)
+    key = f"precision/{corpus.summary.digest}/{model.digest()}"
+    documents = draw(corpus, level, count, key)
+    places = generator.integers(f"{key}/places", count, 2**62) % corpus.lengths(documents)
+    starts = np.unique(corpus.offsets[documents] + places // window * window)
+    lengths = np.minimum(window, corpus.offsets[corpus.holding(starts) + 1] - starts)
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        chosen, order = np.split(order, [max(1, model.batch_tokens // lengths[order[0]])])
+        yield batch_of(corpus.tokens, starts[chosen], lengths[chosen])
