@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint schema
+.PHONY: demo test lint browser schema
 
 demo: .venv/installed
 	@$(BIN)/riskcert demo
 
-test: lint
+test: lint browser
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -15,6 +15,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+# The report's tests drive Chromium. They are skipped, and say so, where none can be installed.
+browser: .venv/installed-dev
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+	     apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; } \
+	|| $(BIN)/playwright install --no-shell chromium \
+	|| echo "No Chromium could be installed, so the report will not be tested in a browser."
 
 schema: .venv/installed
 	$(BIN)/python -m riskcert.certificate.schema > docs/certificate.schema.json

@@ -41,6 +41,8 @@ def assert_installs_and_runs(requirement, tmp_path):
     shutil.rmtree(tmp_path / "checkout")
     assert "at least 0.8603" in call(riskcert, "demo", "--out", "cert.json", cwd=tmp_path)
     assert "Verified" in call(riskcert, "verify", "cert.json", cwd=tmp_path)
+    call(riskcert, "report", "cert.json", "--out", "report.html", cwd=tmp_path)
+    assert "at least 0.8603" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert not list((tmp_path / "venv").glob("lib/*/site-packages/torch"))
     shutil.rmtree(tmp_path / "venv")  # pytest would keep these hundreds of megabytes
 
@@ -61,7 +63,7 @@ def test_an_install_from_git_runs_the_demo(checkout, tmp_path):
     assert_installs_and_runs(f"git+{checkout.as_uri()}", tmp_path)
 
 
-def test_selecting_imports_no_torch(tmp_path):
+def test_selecting_imports_no_heavy_library(tmp_path):
     (tmp_path / "table.csv").write_text("a,b\n1,0\n1,1\n")
     script = (
         "import atexit, sys, riskcert, riskcert.cli\n"
@@ -71,4 +73,4 @@ def test_selecting_imports_no_torch(tmp_path):
     )
     modules = call(sys.executable, "-c", script, cwd=tmp_path).splitlines()[-1].split()
     assert "riskcert.bounds.gaffke" in modules
-    assert "torch" not in modules
+    assert not {"torch", "matplotlib", "jinja2"} & set(modules)

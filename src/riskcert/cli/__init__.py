@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from riskcert.cli import bound, demo, lm, plan, score, select, verify
+from riskcert.cli import bound, demo, lm, plan, report, score, select, simulate, verify
 from riskcert.errors import InputError, RequirementError, VerificationError
 from riskcert.report.words import printable
 from riskcert.version import __version__
@@ -25,8 +25,10 @@ for command in (
     lm.lm,
     score.score,
     verify.verify,
+    report.report,
     bound.bound,
     plan.plan,
+    simulate.simulate,
 ):
     app.command()(command)
 

@@ -1,0 +1,45 @@
+"""`riskcert report`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from riskcert import report_api
+from riskcert.cli import options
+from riskcert.errors import VerificationError
+from riskcert.report.words import printable
+
+
+def report(
+    certificate: Annotated[Path, Argument(help="The certificate, or a run's folder.")],
+    out: Annotated[Path, Option(metavar="FILE.html", help="Write the page here.")],
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="First read this data again, and compare.")
+    ] = None,
+    guessing: Annotated[
+        float | None, Option(metavar="VALUE", help="Mark what guessing would score on a table.")
+    ] = None,
+    delta: Annotated[
+        float | None, Option(help="Fail if the certificate's delta is above this.")
+    ] = None,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Verify a certificate, and show it on one self-contained HTML page."""
+    if certificate.is_dir():
+        certificate /= "certificate.json"
+    try:
+        report_api.html_report(
+            certificate, out=out, data=data, guessing=guessing, delta=delta, progress=True
+        )
+    except VerificationError as error:
+        if as_json:
+            print(json.dumps({"verified": False, "reason": str(error)}, indent=1))
+        raise VerificationError(f"{certificate}: {error}; no page was written") from None
+    level = "arithmetic" if data is None else "replay"
+    if as_json:
+        print(json.dumps({"verified": True, "level": level, "out": str(out)}, indent=1))
+    else:
+        print(f"Verified at level {level}. Open {printable(str(out))} in a browser.")

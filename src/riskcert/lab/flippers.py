@@ -1,0 +1,88 @@
+"""Candidates with no skill at all, whose winner's luck can be both simulated and calculated."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from riskcert.bounds.common import Floats
+from riskcert.certificate import Sample
+from riskcert.lab.population import Winner
+
+RISK = 0.5
+INDEPENDENT = 0.5  # a copy that flips half of the answers keeps no trace of its source
+_NEGLIGIBLE = 1e-60
+_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Flippers:
+    """Each candidate copies one source, which answers by fair coins, and flips some answers.
+
+    Given how many errors the source made, the candidates are independent. Every exact figure
+    here is an average over that one number.
+    """
+
+    name: str
+    examples: int
+    candidates: int
+    flip: float = INDEPENDENT
+    range: tuple[float, float] = (0.0, 1.0)
+
+    def draw(self, random: Generator) -> tuple[Floats, Floats]:
+        source = random.random((self.examples, 1)) < RISK
+        flipped = random.random((self.examples, self.candidates)) < self.flip
+        return (source ^ flipped).astype(np.float64), np.full(self.candidates, RISK)
+
+    def winners(self, random: Generator, repetitions: int) -> list[Winner]:
+        """Draws how many candidates make each number of errors, which costs the same at any N."""
+        sources, copies = self._chances
+        times = np.zeros(self.examples + 1, np.int64)
+        for chances, left in zip(copies, random.multinomial(repetitions, sources), strict=True):
+            possible = np.flatnonzero(chances)
+            for done in range(0, left, _BATCH):
+                batch = min(_BATCH, left - done)
+                tallies = random.multinomial(self.candidates, chances[possible], batch)
+                np.add.at(times, possible[np.argmax(tallies > 0, axis=1)], 1)
+        return [Winner(self.sample(k), RISK, int(times[k])) for k in np.flatnonzero(times).tolist()]
+
+    def sample(self, errors: int) -> Sample:
+        return Sample.of(np.arange(self.examples) < errors)
+
+    def chance_of_all(self, errors: int, together: int) -> float:
+        """The chance that `together` given candidates each make at most this many errors."""
+        sources, copies = self._chances
+        return float(sources @ copies[:, : errors + 1].sum(axis=1) ** together)
+
+    @cached_property
+    def winner_at_most(self) -> Floats:
+        """For each k, the chance that the winner makes at most k errors."""
+        sources, copies = self._chances
+        return np.asarray(sources @ chance_of_any(np.cumsum(copies, axis=1), self.candidates))
+
+    @cached_property
+    def _chances(self) -> tuple[Floats, Floats]:
+        """Of the source's likely numbers of errors; and, a row for each, of a candidate's."""
+        fair = _binomial(self.examples, RISK)
+        if self.flip == INDEPENDENT:
+            return np.ones(1), fair[np.newaxis]
+        likely = np.flatnonzero(fair).tolist()
+        kept = (_binomial(wrong, 1 - self.flip) for wrong in likely)
+        spoilt = (_binomial(self.examples - wrong, self.flip) for wrong in likely)
+        return fair[likely], np.array(list(map(np.convolve, kept, spoilt)))
+
+
+def chance_of_any(chance: Floats | float, tries: int) -> Floats:
+    """1 - (1 - chance)^tries, accurate for tiny chances."""
+    with np.errstate(divide="ignore"):  # a certain event has log1p(-1) = -inf, which is right
+        return np.asarray(-np.expm1(tries * np.log1p(-np.minimum(chance, 1.0))))
+
+
+def _binomial(tries: int, chance: float) -> Floats:
+    heads = np.arange(tries + 1)
+    log_ways = np.append(0.0, np.cumsum(np.log((tries - heads[:-1]) / heads[1:])))
+    chances = np.exp(log_ways + heads * math.log(chance) + heads[::-1] * math.log1p(-chance))
+    chances[chances < _NEGLIGIBLE] = 0.0
+    return np.asarray(chances / chances.sum())

@@ -1,0 +1,95 @@
+"""Repeating a selection many times, and counting how often each bound is false."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from riskcert.certify.comparison import method_bounds
+from riskcert.certify.progress import Progress, silent
+from riskcert.errors import InputError
+from riskcert.lab.methods import COLUMN_METHODS, TABLE_METHODS, column_bound
+from riskcert.lab.population import Population, Winner
+from riskcert.lab.results import Outcome, Trial
+
+# A bound, the true risk of what it bounds, and the best observed mean.
+Row = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The methods that read a whole table get `slow_repetitions` tables of their own."""
+
+    delta: float
+    repetitions: int
+    slow_repetitions: int
+    seed: int
+    progress: Progress = silent
+
+
+def run_trial(population: Population, effort: Effort) -> Trial:
+    """The result is in losses."""
+    # Seeded apart, so that no figure depends on which other trials or methods were run.
+    quick, slow = np.random.default_rng([effort.seed, population.candidates]).spawn(2)
+    winners = population.winners(quick, effort.repetitions)
+    times = [winner.times for winner in winners]
+    observed = np.repeat([winner.sample.mean for winner in winners], times)
+    risks = np.repeat([winner.risk for winner in winners], times)
+    oracle = float(np.quantile(risks - observed, 1 - effort.delta, method="inverted_cdf"))
+
+    methods = {}
+    title, steps = f"N = {population.candidates:,}", effort.repetitions + effort.slow_repetitions
+    with effort.progress(title, steps, 0) as advance:
+        columns, tables = [], []
+        for winner in winners:
+            columns.append(list(_column_rows(population, winner, effort.delta)))
+            advance(winner.times)
+        for _ in range(effort.slow_repetitions):
+            tables.append(list(_table_rows(population, slow, effort.delta)))
+            advance(1)
+    for place, method in enumerate(COLUMN_METHODS):
+        methods[method] = _outcome(np.repeat([each[place] for each in columns], times, 0), oracle)
+    for place, method in enumerate(TABLE_METHODS if tables else ()):
+        methods[method] = _outcome([each[place] for each in tables], oracle)
+    return Trial(
+        population=population.name,
+        examples=population.examples,
+        candidates=population.candidates,
+        repetitions=effort.repetitions,
+        observed=float(observed.mean()),
+        true=float(risks.mean()),
+        oracle_margin=oracle,
+        methods=methods,
+        gaps=tuple(sorted(Counter((risks - observed).tolist()).items())),
+    )
+
+
+def _column_rows(population: Population, winner: Winner, delta: float) -> Iterator[Row]:
+    for method in COLUMN_METHODS:
+        bound = column_bound(method, winner.sample, population.candidates, delta)
+        yield bound, winner.risk, winner.sample.mean
+
+
+def _table_rows(population: Population, random: Generator, delta: float) -> Iterator[Row]:
+    losses, risks = population.draw(random)
+    best = float(losses.mean(axis=0).min())
+    found = method_bounds(losses, delta, TABLE_METHODS, range=population.range)
+    if found.refused:
+        raise InputError(f"{min(found.refused.values())}; --slow-repetitions 0 skips this method")
+    for each in found.bounds.values():
+        # A mixture's risk is among its parts' risks, whatever the rounding of the sum.
+        yield each.bound, min(float(each.weights @ risks), float(risks.max())), best
+
+
+def _outcome(rows: ArrayLike, oracle: float) -> Outcome:
+    bounds, risks, observed = np.asarray(rows).T
+    margin = float(np.mean(bounds - observed))
+    return Outcome(
+        repetitions=len(bounds),
+        failure_rate=float(np.mean(risks > bounds)),
+        mean_margin=margin,
+        margin_over_oracle=margin / oracle if oracle > 0 else None,
+    )

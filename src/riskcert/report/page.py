@@ -1,0 +1,160 @@
+"""A verified certificate as one HTML page. The template escapes all text, and marks none safe."""
+
+import base64
+import shlex
+from typing import Any
+
+import jinja2
+
+from riskcert.certificate import Certificate, Claim, sign
+from riskcert.certify.margin import margin_parts
+from riskcert.errors import InputError, check_finite
+from riskcert.report import page_words, trade
+from riskcert.report.axis import Axis
+from riskcert.report.leaderboard import leaderboard
+from riskcert.report.sentences import places_in
+from riskcert.report.words import confidence, counted, nearest, outward, printable
+from riskcert.version import __version__
+
+Section = dict[str, Any]
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("riskcert.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    # Macros return markup, a subclass of str, whose line breaks must stay.
+    finalize=lambda value: printable(value) if type(value) is str else value,
+)
+_TEMPLATES.globals.update(counted=counted, confidence=confidence)
+
+
+def render_page(certificate: Certificate, level: str, file: str, guessing: float | None) -> str:
+    """`level` is how far the verifier went, and `file` what a reviewer's copy would be called."""
+    places = places_in(certificate)
+    check = ["riskcert", "verify", file]
+    return _TEMPLATES.get_template("page.html").render(
+        certificate=certificate,
+        headline=certificate.claims[0],
+        level=level,
+        version=__version__,
+        title=page_words.title(certificate),
+        facts=page_words.facts(certificate),
+        statement=page_words.statement(certificate),
+        line=_number_line(certificate, places, guessing),
+        margin=_margin(certificate, places),
+        trade=_trade(certificate, places),
+        claims=[_figures(claim, places) for claim in certificate.claims],
+        board=_board(certificate, places),
+        ledger=[(entry.name, page_words.entry_in_words(entry)) for entry in certificate.ledger],
+        check=shlex.join(check),
+        replay=shlex.join([*check, "--data", certificate.provenance.source or "DATA"]),
+    )
+
+
+def _figures(claim: Claim, places: int) -> Section:
+    return {
+        "claim": claim,
+        "metric": page_words.metric_name(claim),
+        "relation": claim.relation.replace("_", " "),
+        "bound": f"{outward(claim.bound, claim.relation, places):f}",
+        "observed": f"{nearest(claim.observed, places):f}",
+        "guessing": None if claim.guessing is None else f"{nearest(claim.guessing, places):f}",
+    }
+
+
+def _number_line(certificate: Certificate, places: int, guessing: float | None) -> Section:
+    """Each mark is a kind, a value, a label and a lane: above the line if that is below 0."""
+    claim, sample = certificate.claims[0], certificate.evidence.samples[0]
+    ends = sorted(sign(claim.relation) * end + 0.0 for end in (sample.lo, sample.hi))
+    shown = _figures(claim, places)
+    marks = [("observed", claim.observed, f"observed {shown['observed']}", -1)]
+    allowed = list(ends)
+    for lane, side in enumerate(_sides(certificate), start=1):
+        label = "certified {relation} {bound}".format(**_figures(side, places))
+        marks.append(("certified", side.bound, label, lane))
+        allowed[side.relation == "at_most"] = side.bound
+    if claim.guessing is not None:
+        if guessing is not None:
+            raise InputError("the certificate says what guessing scores; leave out --guessing")
+        marks.append(("guessing", claim.guessing, f"guessing {shown['guessing']}", -2))
+    elif guessing is not None:
+        if not ends[0] <= check_finite("--guessing", guessing) <= ends[1]:
+            raise InputError(f"--guessing is {guessing}; give {ends[0]:g} to {ends[1]:g}")
+        marks.append(("guessing", guessing, f"guessing {guessing:g} (as stated)", -2))
+    axis = Axis.around([mark[1] for mark in marks], ends, 1 if len(marks) == 2 else 0.2)
+    return {
+        "marks": [
+            {"kind": kind, "at": axis.at(value), "label": label, "lane": lane}
+            for kind, value, label, lane in marks
+        ],
+        "above": sum(lane < 0 for *_, lane in marks),
+        "allowed": [axis.at(end) for end in allowed],
+        "ticks": axis.ticks(6),
+        "ends": [f"{end:g}" for end in ends],
+    }
+
+
+def _sides(certificate: Certificate) -> list[Claim]:
+    """The headline, and the claim that bounds the same mean from the other side, if any."""
+    first = certificate.claims[0]
+    same = {"subject", "metric", "level", "baseline", "pays"}
+    others = [
+        claim
+        for claim in certificate.claims
+        if claim.relation != first.relation
+        and claim.model_dump(include=same) == first.model_dump(include=same)
+    ]
+    return [first, *others[:1]]
+
+
+def _margin(certificate: Certificate, places: int) -> Section:
+    """In the figures as shown, so that they add up for the reader."""
+    claim = certificate.claims[0]
+    gap = outward(claim.bound, claim.relation, places) - nearest(claim.observed, places)
+    total = sign(claim.relation) * gap + 0
+    choosing = nearest(margin_parts(certificate).choosing, places)
+    parts = zip((total - choosing, choosing), page_words.margin_causes(certificate), strict=True)
+    return {
+        "total": f"{total:f}",
+        "parts": [
+            {"size": f"{size:f}", "share": max(0, size / total) if total else 0, "cause": cause}
+            for size, cause in parts
+        ],
+    }
+
+
+def _board(certificate: Certificate, places: int) -> Section | None:
+    board, table = leaderboard(certificate), certificate.evidence.table
+    if board is None or table is None:
+        return None
+    values = [value for row in board.rows for value in (row.observed, row.bound)]
+    axis = Axis.around(values, (table.lo, table.hi), 0.04)
+    rows = [
+        vars(row)
+        | {
+            "rank": f"{row.rank:,}",
+            "observed": f"{nearest(row.observed, places):f}",
+            "bound": f"{outward(row.bound, certificate.claims[0].relation, places):f}",
+            "at": (axis.at(row.observed), axis.at(row.bound)),
+        }
+        for row in board.rows
+    ]
+    return vars(board) | {"rows": rows, "ticks": axis.ticks(5)}
+
+
+def _trade(certificate: Certificate, places: int) -> Section | None:
+    claim = certificate.claims[0]
+    message = trade.message_paid(certificate, claim)
+    if message is None:
+        return None
+    whole, half = (
+        trade.bound_at(certificate, message, size)
+        for size in (message.size, (message.size + 1) // 2)
+    )
+    return {
+        "picture": base64.b64encode(trade.draw_trade(certificate, message)).decode(),
+        "bits": 8 * message.size,
+        "halving": f"{nearest(abs(whole - half), places):f}",
+    }
