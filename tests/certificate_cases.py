@@ -1,9 +1,12 @@
 """Generated certificates, and the means to edit one as a forger would."""
 
+import functools
 import json
+import operator
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from theorem_cases import SUBJECT
@@ -12,11 +15,11 @@ import riskcert
 from riskcert.certificate import Assumption
 from riskcert.certificate.loading import parse
 from riskcert.certify.issue import Question, certify
-from riskcert.certify.search import COUNTING
+from riskcert.certify.search import THEOREMS
 
 DECLARED = [
     Assumption(kind=kind, status="declared", statement="As in the test.")
-    for kind in ("independent", "fixed-candidates", "fixed-settings")
+    for kind in ("independent", "fixed-candidates", "fixed-settings", "random-draw")
 ]
 
 
@@ -33,7 +36,7 @@ def repeatable(examples):
 def certificate_for(case, sample, candidates=1, delta=0.05):
     """A certificate with no table, so that any theorem and any histogram can be used."""
     entries = case.entries(sample, candidates)
-    question = Question(SUBJECT, "loss", "at_most", case.theorem, sample, entries)
+    question = Question(SUBJECT, "loss", "at_most", case.theorem, case.evidence(sample), entries)
     return certify([question], delta, DECLARED)
 
 
@@ -46,12 +49,22 @@ def selections(draw):
     lo, hi = draw(st.sampled_from([(0, 1), (1, 2), (-50, 50)]))
     table = lo + (hi - lo) * np.round(steps * rng.beta(0.5, 1, (rows, columns))) / steps
     weights = {str(column): Fraction(1, 2 ** (column + 1)) for column in range(columns)}
+    method, best_set = draw(st.sampled_from(sorted(THEOREMS))), draw(st.booleans())
+    tried = [{}, {"candidates": 1000}, {"weights": weights}]
+    if method == "rademacher":
+        tried = [{}]
+    elif method == "anchored" or best_set:
+        tried = [{}, {"weights": weights | {"0": weights["0"] + Fraction(1, 2**columns)}}]
+    table[rng.random(table.shape) < draw(st.sampled_from([0, 0, 0.1]))] = np.nan
     return riskcert.select(
         **{draw(st.sampled_from(["scores", "losses"])): table},
-        **draw(st.sampled_from([{}, {"candidates": 1000}, {"weights": weights}])),
+        **draw(st.sampled_from(tried)),
+        baseline=draw(st.sampled_from([None, columns - 1])),
+        best_set=best_set,
+        missing="worst",
         range=(lo, hi),
         delta=draw(st.sampled_from([0.05, 0.3, 1e-6])),
-        method=draw(st.sampled_from(COUNTING)),
+        method=method,
         two_sided=draw(st.booleans()),
     )
 
@@ -67,3 +80,21 @@ def as_is(document):
 def resealed(document):
     """With a fresh digest, which anyone can compute, so that only the proof can object."""
     return as_is(document).sealed()
+
+
+def assert_refused(document, reason):
+    """Refused as edited, and for this reason even when the digest has been made to match."""
+    with pytest.raises(riskcert.VerificationError):
+        riskcert.verify(as_is(document))
+    with pytest.raises(riskcert.VerificationError, match=reason):
+        riskcert.verify(resealed(document))
+
+
+def at(document, path):
+    return functools.reduce(operator.getitem, path, document)
+
+
+def edited(certificate, path, value):
+    document = document_of(certificate)
+    at(document, path[:-1])[path[-1]] = value
+    return document

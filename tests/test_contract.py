@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 from theorem_cases import CASES, CONTROLS, hair, histogram
 
-from riskcert.bounds import gaffke, hoeffding, kl, log_mean, subsample
+from riskcert.bounds import gaffke, hoeffding, kl, log_mean, pac_bayes, rademacher, subsample
 from riskcert.certificate import Candidates, Sample
 from riskcert.errors import InputError
 from riskcert.verify.claims import _OWN_ENTRIES
@@ -119,7 +119,7 @@ def test_a_billion_bits(case):
     assert case.upper(SAMPLES["skewed"], extra=extra) == 1
     sample = SAMPLES["a trillion"]
     bound = assert_verifier_agrees(case, sample, extra=extra)
-    assert case.upper(sample) + 0.01 < bound < sample.mean + 0.5
+    assert case.upper(sample) + 0.01 < bound < sample.mean + 0.5 * case.looseness
 
 
 @pytest.mark.parametrize("cost", [-1.0, math.nan])
@@ -131,6 +131,9 @@ def test_a_billion_bits(case):
         gaffke.upper,
         functools.partial(log_mean.upper, shift=1),
         functools.partial(subsample.upper, population=10, draw_cost=1),
+        functools.partial(pac_bayes.upper, margin=pac_bayes.kl_margin),
+        functools.partial(pac_bayes.upper, margin=pac_bayes.mcallester_margin),
+        functools.partial(rademacher.upper, complexity=0.1),
     ],
 )
 def test_an_impossible_cost_is_refused(upper, cost):
@@ -204,7 +207,7 @@ every_support = pytest.mark.parametrize(("values", "size"), EXACT.values(), ids=
 @every_support
 @pytest.mark.parametrize(("candidates", "delta"), [(1, 0.3), (5, 0.2)])
 def test_exact_coverage(case, values, size, candidates, delta):
-    assert assert_exact_coverage(case, values, size, candidates, delta) > 0
+    assert assert_exact_coverage(case, values, size * case.looseness, candidates, delta) > 0
 
 
 def test_gaffke_spends_all_of_delta_on_coins():

@@ -32,6 +32,12 @@ SAVED = {
         ("tuned", "at_least", 3.924376, "log-mean/1"),
         ("tuned", "at_most", 4.48195, "log-mean/1"),
     ],
+    "selection-anchored.json": [
+        ("große", "at_least", 3.93828, "anchored/1"),
+        ("große", "at_least", 0.897761, "gaffke/1"),
+    ],
+    "selection-gibbs.json": [("Gibbs predictor", "at_least", 3.707361, "pac-bayes-kl/1")],
+    "selection-rademacher.json": [("große", "at_least", 2.369786, "rademacher/1")],
 }
 every_file = pytest.mark.parametrize("name", SAVED)
 
@@ -48,6 +54,11 @@ def test_a_saved_certificate_loads_whole_and_verifies(name):
     assert document_of(certificate) == document_in(name)
     assert riskcert.verify(FIXTURES / name).level == "arithmetic"
     assert riskcert.verify(FIXTURES / name, TABLE).level == "replay"
+
+
+def test_a_saved_certificate_with_a_missing_cell_replays():
+    table = TABLE | {"tuned": [None, *TABLE["tuned"][1:]]}
+    assert riskcert.verify(FIXTURES / "selection-missing.json", table).level == "replay"
 
 
 @every_file

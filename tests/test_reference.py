@@ -1,6 +1,8 @@
 """Known values: published ones, ones computed at 50 digits, and other libraries' answers."""
 
+import json
 import math
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -187,6 +189,55 @@ def test_log_mean_values(shift, cost, bound):
     assert log_mean.upper(sample, cost, shift) == pytest.approx(bound, abs=1e-11)
     assert inequalities.log_mean(sample, bound + 1e-11, arb(cost), shift)
     assert not inequalities.log_mean(sample, bound - 1e-11, arb(cost), shift)
+
+
+PAC_BAYES = [
+    (0.1, 1000, 5, 0.186366677482, 0.1531096281952),
+    (0.02, 60000, 2000, 0.149551514828, 0.07913575788014),
+    (0.3, 100, 0, 0.495929569643, 0.4697908986814),
+]
+
+
+@pytest.mark.parametrize(("observed", "examples", "nats", "mcallester", "by_kl"), PAC_BAYES)
+def test_pac_bayes_values(run, observed, examples, nats, mcallester, by_kl):
+    sample, cost = histogram([observed], [examples]), arb(nats) + arb(20).log()
+    for method, bound, proves in [
+        ("mcallester", mcallester, inequalities.mcallester),
+        ("pac-bayes-kl", by_kl, inequalities.pac_bayes_kl),
+    ]:
+        flags = ["--observed", observed, "--examples", examples, "--kl", nats, "--json"]
+        result = json.loads(run("bound", "--method", method, *flags).out)
+        assert (result["bound"], result["kl"]) == (pytest.approx(bound, abs=1e-12), nats)
+        assert proves(sample, bound + 1e-12, cost)
+        assert not proves(sample, bound - 1e-12, cost)
+
+
+def test_the_constant_of_pac_bayes_kl_holds_from_one_example_on():
+    for m in [*range(1, 40), 1000]:
+        errors = np.arange(m + 1)
+        assert stats.binom.pmf(errors, m, errors / m).sum() <= 2 * math.sqrt(m)
+
+
+@needs_tables
+def test_anchored_on_checkpoints(monkeypatch):
+    path = TABLES / "fashion-checkpoints.parquet"
+    certificate = riskcert.select(scores=path, method="anchored")
+    assert certificate.claims[0].bound >= 0.8778
+    assert riskcert.verify(certificate, path).level == "replay"
+    # With the whole average taken out, and the excess in -1 to 1, the known value is 0.877411.
+    monkeypatch.setattr("riskcert.certify.selection.ANCHOR_SCALE", Fraction(1))
+    assert 0.877411 <= riskcert.select(scores=path, method="anchored").claims[0].bound < 0.87742
+
+
+@needs_tables
+def test_alpacaeval_needs_its_gaps_filled():
+    path = TABLES / "alpacaeval2.csv"
+    with pytest.raises(riskcert.InputError, match="--missing worst"):
+        riskcert.select(scores=path, range=(1, 2))
+    certificate = riskcert.select(scores=path, range=(1, 2), missing="worst")
+    assert certificate.claims[0].observed == pytest.approx(1.769198, abs=1e-6)
+    assert sum(certificate.evidence.table.missing.counts.values()) == 10
+    assert riskcert.verify(certificate, path).level == "replay"
 
 
 @needs_tables

@@ -1,13 +1,21 @@
 """The verifier refuses every edited, damaged or unproved certificate, and says why."""
 
-import functools
 import json
 import math
-import operator
 
 import numpy as np
 import pytest
-from certificate_cases import as_is, certificate_for, document_of, repeatable, resealed, selections
+from certificate_cases import (
+    as_is,
+    assert_refused,
+    at,
+    certificate_for,
+    document_of,
+    edited,
+    repeatable,
+    resealed,
+    selections,
+)
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from theorem_cases import CASES, histogram
@@ -28,24 +36,6 @@ def certificates(draw):
     sample = histogram([0, 0.25, 1], [draw(st.integers(1, 200)) for _ in range(3)])
     case = CASES[draw(st.sampled_from(sorted(CASES)))]
     return certificate_for(case, sample, draw(st.sampled_from([1, 30])))
-
-
-def assert_refused(document, reason):
-    """Refused as edited, and for this reason even when the digest has been made to match."""
-    with pytest.raises(VerificationError):
-        riskcert.verify(as_is(document))
-    with pytest.raises(VerificationError, match=reason):
-        riskcert.verify(resealed(document))
-
-
-def at(document, path):
-    return functools.reduce(operator.getitem, path, document)
-
-
-def edited(certificate, path, value):
-    document = document_of(certificate)
-    at(document, path[:-1])[path[-1]] = value
-    return document
 
 
 def leaves(node, path=()):
@@ -92,9 +82,9 @@ def test_a_dropped_ledger_entry_is_refused(certificate, unlisted, data):
     document = document_of(certificate)
     dropped = document["ledger"].pop(data.draw(st.integers(0, len(certificate.ledger) - 1)))
     if unlisted:
-        for claim in document["claims"]:
-            claim["pays"].remove(dropped["name"])
-    unpaid = "needs|does not pay|was chosen|examples, but the evidence has"
+        for payer in [*document["claims"], document.get("best_set", {"pays": []})]:
+            payer["pays"] = [name for name in payer["pays"] if name != dropped["name"]]
+    unpaid = "needs|does not pay|was chosen|examples, but the evidence has|no column 'Gibbs"
     assert_refused(document, unpaid if unlisted else "is missing")
 
 
@@ -111,8 +101,11 @@ def test_a_changed_count_is_refused(certificate, data):
 @repeatable(60)
 @given(certificates())
 def test_worse_evidence_is_refused_even_when_every_number_agrees(certificate):
-    sample = certificate.evidence.samples[0]
+    sample, table = certificate.evidence.samples[0], certificate.evidence.table
     assume(not certificate.claims[0].vacuous)
+    # Evidence that spans several columns cannot be made to agree by changing one mean.
+    assume(table is None or (certificate.claims[0].subject in table.means and not table.missing))
+    assume(not sample.parts)
     losses = np.repeat(sample.values, sample.counts)
     losses[0] = sample.hi
     document = document_of(certificate)

@@ -1,14 +1,30 @@
 """The theorems that the contract suite runs over, and how to ask each for a bound or a proof."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
+from riskcert.bounds.anchored import ANCHOR_FRACTION, ANCHOR_SCALE
 from riskcert.bounds.log_mean import default_shifts
+from riskcert.bounds.rademacher import massart
 from riskcert.bounds.subsample import draw_fraction
-from riskcert.certificate import Candidates, Claim, Sample, Share, Shifts, Subsample
-from riskcert.certify.theorems import upper_bound
+from riskcert.certificate import (
+    Anchor,
+    Candidates,
+    Claim,
+    Complexity,
+    Divergence,
+    FinitePosterior,
+    RandomSigns,
+    Sample,
+    Share,
+    Shifts,
+    Subsample,
+)
+from riskcert.certify.theorems import anchor_upper_bound, upper_bound
+from riskcert.certify.variables import float_above
 from riskcert.verify.claims import is_proved
 
 SUBJECT = "model"
@@ -38,16 +54,23 @@ class Case:
     # If set, the sample is drawn with replacement from a data set this many times its size.
     population_factor: int | None = None
     pays_for_choosing: bool = True
+    # The entry that says how the subject was chosen, from the same two.
+    choice: Callable = lambda sample, candidates: Candidates(count=candidates)
+    # The sample, with any parts that the theorem needs.
+    evidence: Callable = lambda sample: sample
+    # About how many times Hoeffding's margin it has. Tests on tiny samples take more examples.
+    looseness: int = 1
 
     def entries(self, sample, candidates=1, extra=()):
-        choice = Candidates(count=candidates if self.pays_for_choosing else 1)
+        choice = self.choice(sample, candidates if self.pays_for_choosing else 1)
         return (choice, Share(fraction=Fraction(1)), *self.own_entries(sample, candidates), *extra)
 
     def upper(self, sample, candidates=1, delta=0.05, extra=()):
         entries = self.entries(sample, candidates, extra)
-        return upper_bound(self.theorem, sample, SUBJECT, entries, delta)
+        return upper_bound(self.theorem, self.evidence(sample), SUBJECT, entries, delta)
 
     def proves(self, sample, bound, candidates=1, delta=0.05, extra=()):
+        sample = self.evidence(sample)
         claim = Claim(
             subject=SUBJECT,
             metric="loss",
@@ -58,6 +81,7 @@ class Case:
             theorem=self.theorem,
             vacuous=False,
             pays=(),
+            anchor_bound=sample.parts and _anchor_bound(sample.parts[0], delta),
         )
         return is_proved(claim, sample, self.entries(sample, candidates, extra), delta)
 
@@ -78,6 +102,42 @@ def _shifted_draw(sample, candidates):
     return Shifts(values=shifts), draw.model_copy(update={"shift": shifts[1]})
 
 
+def _anchor(sample, candidates):
+    return (Anchor(count=2, fraction=ANCHOR_FRACTION, scale=ANCHOR_SCALE),)
+
+
+def _beside_its_mirror_image(sample):
+    """The anchor is then constant, so each candidate fails alone, as the suite assumes.
+
+    Anchors that vary are in test_selection_coverage.py.
+    """
+    middle = (Fraction(sample.lo) + Fraction(sample.hi)) / 2
+    lo, hi, *values = (
+        float_above(Fraction(value) - ANCHOR_SCALE * middle)
+        for value in (sample.lo, sample.hi, *sample.values)
+    )
+    anchor = histogram([float_above(middle)], [sample.size], sample.lo, sample.hi)
+    excess = Sample.of_counts(values, sample.counts, lo, hi)
+    return sample.model_copy(update={"parts": (anchor, excess)})
+
+
+@functools.cache
+def _anchor_bound(anchor, delta):
+    whole = anchor.model_copy(update={"parts": (anchor, anchor)})
+    bound = anchor_upper_bound(whole, _anchor(anchor, 1), delta)
+    return bound + hair(anchor, bound) / 2
+
+
+def _all_weight_on_the_subject(sample, candidates):
+    posterior = FinitePosterior(weights={SUBJECT: Fraction(1)}, prior=Candidates(count=candidates))
+    return Divergence(nats=math.log(candidates) + 1e-12, posterior=posterior)
+
+
+def _largest_complexity(sample, candidates):
+    signs = RandomSigns(count=candidates, draws=1000, fraction=Fraction(1, 20))
+    return Complexity(value=massart(candidates, sample.size), source=signs)
+
+
 # A new theorem joins every contract test with one line here.
 CASES = {
     case.theorem: case
@@ -88,6 +148,10 @@ CASES = {
         Case("log-mean/1", _shifts),
         Case("hoeffding-subsample/1", _draw, population_factor=2),
         Case("log-mean-subsample/1", _shifted_draw, population_factor=2),
+        Case("anchored/1", _anchor, evidence=_beside_its_mirror_image),
+        Case("mcallester/1", choice=_all_weight_on_the_subject),
+        Case("pac-bayes-kl/1", choice=_all_weight_on_the_subject),
+        Case("rademacher/1", choice=_largest_complexity, looseness=3),
     ]
 }
 

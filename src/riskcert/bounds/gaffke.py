@@ -20,6 +20,8 @@ def upper(sample: Sample, cost: float) -> float:
     room, counts = headroom(sample)
     if room[0] <= _SMALLEST_GAP:
         return sample.hi
+    if len(room) == 1:  # equal losses: the tail is (gap/room)^m
+        return sample.hi - sample.width * float(room[0]) * math.exp(-cost / sample.size)
     room, counts = np.append(room, 0.0), np.append(counts, 1.0)
 
     # Square roots make this nearly a straight line, which the solver crosses in a few steps.

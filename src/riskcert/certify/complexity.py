@@ -26,7 +26,10 @@ def complexity_of(table: Table) -> Complexity:
 
 
 def draws_for(table: Table) -> int | None:
-    """None for all sign vectors. It follows from the table's shape, so it is nobody's choice."""
+    """None for all sign vectors. It follows from the table's shape, so it is nobody's choice.
+
+    Replay insists on this number, so it is part of the certificate's format and cannot change.
+    """
     affordable = _MOST_WORK // (table.rows * len(table.columns))
     if table.rows <= MOST_EXACT_ROWS and 2**table.rows <= affordable:
         return None

@@ -49,9 +49,11 @@ def _check_histogram(sample: Sample, terms: variables.Terms, table: Table) -> No
 
 
 def _check_complexity(entry: Complexity, table: Table) -> None:
-    draws = entry.source.draws
-    if draws is None and table.rows > complexity.MOST_EXACT_ROWS:
-        raise VerificationError(f"the complexity of {table.rows:,} rows cannot have been exact")
+    # Any other number of draws would be another try at a lucky estimate.
+    draws = complexity.draws_for(table)
+    if entry.source.draws != draws:
+        count = 2**table.rows if draws is None else draws
+        raise VerificationError(f"the complexity of this table takes {count:,} sign vectors")
     found = complexity.estimate_of(table, draws)
     if not found + complexity.float_error(table) <= entry.value:
         raise VerificationError(f"the table's complexity is {found}, above {entry.value}")

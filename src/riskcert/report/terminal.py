@@ -21,7 +21,7 @@ LEVELS = {
     "and the evidence matches the data.",
 }
 _WEIGHTS_SHOWN = 8
-_KEPT_SHOWN = 20
+_KEPT_SHOWN = 40
 
 
 def describe_selection(certificate: Certificate) -> str:
