@@ -74,7 +74,7 @@ def test_rounding_only_loosens_a_bound(upper):
 
 
 def test_both_zeros_are_one_value():
-    assert Sample.of([-0.0, 0.0], -1, -0.0).model_dump_json() == (
+    assert Sample.of([-0.0, 0.0], -1, -0.0).model_dump_json(exclude_none=True) == (
         '{"lo":-1.0,"hi":0.0,"values":[0.0],"counts":[2],"mean":0.0,"rounded":false}'
     )
 
