@@ -109,7 +109,7 @@ def test_the_oracle_is_the_smallest_fixed_margin_that_keeps_the_promise(lab):
     assert trial.methods[UNION].margin_over_oracle == pytest.approx(0.222525 / 0.19, abs=1e-5)
 
 
-@pytest.mark.parametrize("flip", [0.5, 0.1])
+@pytest.mark.parametrize("flip", [0.5, 0.1, 1e-300])
 def test_exact_figures_equal_a_count_of_every_table(flip):
     examples, candidates, delta = 3, 3, 0.4
     flippers = Flippers("", examples, candidates, flip)
@@ -124,7 +124,7 @@ def test_exact_figures_equal_a_count_of_every_table(flip):
     assert slack.one == pytest.approx(chances @ fails[:, 0])
     assert slack.union == pytest.approx(chances @ fails.any(axis=1))
     pairs = 3 * chances @ (fails[:, 0] & fails[:, 1])
-    assert slack.sum_less_pairs == pytest.approx(slack.sum - pairs)
+    assert slack.sum_less_pairs == pytest.approx(max(0, slack.sum - pairs), abs=1e-12)
 
 
 WORLDS = {

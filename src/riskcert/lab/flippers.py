@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.random import Generator
@@ -38,7 +38,7 @@ class Flippers:
 
     def winners(self, random: Generator, repetitions: int) -> list[Winner]:
         """Draws how many candidates make each number of errors, which costs the same at any N."""
-        sources, copies = self._chances
+        sources, copies = _chances(self.examples, self.flip)
         times = np.zeros(self.examples + 1, np.int64)
         for chances, left in zip(copies, random.multinomial(repetitions, sources), strict=True):
             possible = np.flatnonzero(chances)
@@ -53,31 +53,36 @@ class Flippers:
 
     def chance_of_all(self, errors: int, together: int) -> float:
         """The chance that `together` given candidates each make at most this many errors."""
-        sources, copies = self._chances
+        sources, copies = _chances(self.examples, self.flip)
         return float(sources @ copies[:, : errors + 1].sum(axis=1) ** together)
 
     @cached_property
     def winner_at_most(self) -> Floats:
         """For each k, the chance that the winner makes at most k errors."""
-        sources, copies = self._chances
+        sources, copies = _chances(self.examples, self.flip)
         return np.asarray(sources @ chance_of_any(np.cumsum(copies, axis=1), self.candidates))
-
-    @cached_property
-    def _chances(self) -> tuple[Floats, Floats]:
-        """Of the source's likely numbers of errors; and, a row for each, of a candidate's."""
-        fair = _binomial(self.examples, RISK)
-        if self.flip == INDEPENDENT:
-            return np.ones(1), fair[np.newaxis]
-        likely = np.flatnonzero(fair).tolist()
-        kept = (_binomial(wrong, 1 - self.flip) for wrong in likely)
-        spoilt = (_binomial(self.examples - wrong, self.flip) for wrong in likely)
-        return fair[likely], np.array(list(map(np.convolve, kept, spoilt)))
 
 
 def chance_of_any(chance: Floats | float, tries: int) -> Floats:
     """1 - (1 - chance)^tries, accurate for tiny chances."""
     with np.errstate(divide="ignore"):  # a certain event has log1p(-1) = -inf, which is right
         return np.asarray(-np.expm1(tries * np.log1p(-np.minimum(chance, 1.0))))
+
+
+@lru_cache(maxsize=1)  # every N of one population shares these
+def _chances(examples: int, flip: float) -> tuple[Floats, Floats]:
+    """Of the source's likely numbers of errors; and, a row for each, of a candidate's."""
+    fair = _binomial(examples, RISK)
+    if flip == INDEPENDENT:
+        return np.ones(1), fair[np.newaxis]
+    likely = np.flatnonzero(fair).tolist()
+    copies = np.zeros((len(likely), examples + 1))
+    for row, wrong in zip(copies, likely, strict=True):
+        kept = _binomial(wrong, flip)[::-1]
+        spoilt = np.trim_zeros(_binomial(examples - wrong, flip), "b")
+        total = np.convolve(kept, spoilt)
+        row[: len(total)] = total
+    return fair[likely], copies
 
 
 def _binomial(tries: int, chance: float) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import EngFormatter, NullLocator
 
 from riskcert.bounds.common import Floats
 from riskcert.lab.results import Simulation, Trial
@@ -75,5 +75,7 @@ def _failures(axes: Axes, trials: Sequence[Trial], delta: float) -> None:
             axes.plot(counts, exact, "o", color=GREY, mfc="none", ms=9, label=label, clip_on=False)
     axes.set(title="How often the bound is false", xlabel="candidates, N", xscale="log")
     axes.set_ylim(0, max(min(1.0, 2 * delta), axes.get_ylim()[1]))
-    axes.set_xticks(counts, [f"{count:,}" if count < 10**5 else f"{count:.0e}" for count in counts])
+    labelled = [count for count in counts if count == counts[-1] or 3 * count <= counts[-1]]
+    axes.set_xticks(labelled[::-1][:: 1 + len(counts) // 7])
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.xaxis.set_minor_locator(NullLocator())
