@@ -50,6 +50,28 @@ def test_a_folder_keeps_its_own_end_token(write):
     assert (found.vocabulary, found.end, found.name) == (3, 2, "model")
 
 
+def test_an_end_marker_inside_a_document_is_refused_and_the_remedy_works(write):
+    Path("model").mkdir()
+    words().save("model/tokenizer.json")
+    write('{"eos_token": "?"}', "model/tokenizer_config.json")
+    source = Source(write("a b\na unknown b\n", "a.txt"))
+    tokenizer = named("model")
+    with pytest.raises(InputError, match=r"document 2: .* end marker \(id 0\).* tokenizer\.json"):
+        store_corpus(source, tokenizer, tokenizer.documents(source), Path())
+    tokenizer = named("model/tokenizer.json")
+    stored = store_corpus(source, tokenizer, tokenizer.documents(source), Path())
+    assert stored.tokens.tolist() == [1, 2, 3, 1, 0, 2, 3]
+
+
+@pytest.mark.parametrize("outside", [4, 2**16 + 1], ids=["just", "wrapping round to 1"])
+def test_an_id_outside_the_recorded_vocabulary_is_refused(write, outside):
+    larger = load(words({"?": 0, "a": 1, "b": outside}))
+    tokenizer = module.Tokenizer(load(words()).tokenisation, larger.definition)
+    source = Source(write("a\na b\n", "a.txt"))
+    with pytest.raises(InputError, match=f"document 2: the id {outside} is outside"):
+        store_corpus(source, tokenizer, tokenizer.documents(source), Path())
+
+
 def test_nothing_is_cut_padded_or_added_and_special_tokens_stay_text(write):
     made = words()
     made.add_special_tokens(["<s>"])

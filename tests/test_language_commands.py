@@ -1,10 +1,13 @@
 """`lm`, `verify --data` and `score`, over each recipe and each form of corpus."""
 
+import errno
 import json
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import tokenizers
 from language_cases import END, SAVED, SAVED_CORPUS, TINY, chain, contents, lines
@@ -85,7 +88,9 @@ def test_every_form_of_one_corpus_gives_the_same_model(run, certify, corpus, wri
     write(lines(json.dumps({"body": text.decode()}).encode() for text in TEXTS), "chain.jsonl")
     write(np.array([id for text in TEXTS for id in (*text, END)], "<u2").tobytes(), "train.bin")
     write(lines(TEXTS).decode().replace("\n", "\r\n").encode("utf-16"), "windows.txt")
+    pl.DataFrame({"text": [text.decode() for text in TEXTS]}).write_parquet("chain.parquet")
     forms = {
+        "chain.parquet": (),
         "folder": (),
         "chain.jsonl": ("--text-field", "body"),
         "train.bin": ("--vocabulary", 257),
@@ -156,6 +161,29 @@ def test_score_measures_other_text_and_says_that_it_is_no_certificate(run, write
     out = run("score", SAVED / "document", other).out
     assert f"bits per token    {result['observed']:.4f}" in out
     assert "This is a measurement" in out
+
+
+@pytest.mark.parametrize(
+    "command", [("score", SAVED / "document"), ("verify", SAVED / "document", "--data")]
+)
+def test_a_full_temporary_disk_says_nothing_against_the_certificate(run, monkeypatch, command):
+    real_open = Path.open
+
+    def full(path, mode="r", *rest, **named):
+        if "w" in mode:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real_open(path, mode, *rest, **named)
+
+    monkeypatch.setattr(Path, "open", full)
+    status, out, err = run(*command, SAVED_CORPUS)
+    assert (status, out) == (2, "")
+    assert "temporary folder (No space left on device); free some space, or set TMPDIR" in err
+
+
+def test_only_a_terminal_sees_the_progress_of_a_quick_stage(run, monkeypatch):
+    assert run("score", SAVED / "document", SAVED_CORPUS).err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "Scoring" in run("score", SAVED / "document", SAVED_CORPUS).err
 
 
 def test_score_needs_a_language_models_folder(run, write):

@@ -1,6 +1,7 @@
 """What seeds the subsample and the float64 probe, and what replay compares for ever."""
 
 import dataclasses
+import hashlib
 from fractions import Fraction
 from pathlib import Path
 
@@ -47,6 +48,20 @@ def altered(name, **fields):
 def test_digests_and_descriptions_never_change(name):
     model = small_model(name)
     assert (model.digest()[:16], model.architecture.describe()) == PINNED[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("recurrent", b"[0,7,32,[0,1,3,6],2,3]"),
+        ("unigram", b"[1,7,1024,[0,1,3,6]]"),
+        ("sublora", b'[2,7,5,2,2,2,1,["sublora",9,4]]'),
+    ],
+)
+def test_a_digest_is_as_the_message_format_says(name, fields):
+    model = small_model(name)
+    values = b"".join(matrix.values().astype("<f4").tobytes() for matrix in model.matrices)
+    assert model.digest() == hashlib.sha256(fields + values).hexdigest()
 
 
 def test_descriptions_group_thousands_for_ever():

@@ -56,8 +56,9 @@ def interrupted(run, monkeypatch):
     ],
 )
 def test_an_interrupted_run_resumes_to_the_same_bytes(
-    run, interrupted, flags, title, reports, steps_done
+    run, interrupted, monkeypatch, flags, title, reports, steps_done
 ):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     flags = (*flags, "--steps", 12)
     assert run("lm", "chain.txt", "--out", "whole", *flags).status == 0
     interrupted(title, reports, *COMMAND, *flags)

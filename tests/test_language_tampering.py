@@ -8,6 +8,7 @@ from certificate_cases import resealed
 from language_cases import SAVED, SAVED_CORPUS, copy_of
 
 import riskcert
+from riskcert.report.language import describe_run
 
 DOCUMENT, TOKEN = "document", "token-subsample"
 WITH_DATA = ("--data", SAVED_CORPUS)
@@ -107,6 +108,10 @@ class Forgery:
         self.samples[claim]["mean"] = self.claims[claim]["observed"] - amount
         self.claims[claim]["observed"] -= amount
 
+    def put_first(self, claim):
+        for each in (self.claims, self.samples):
+            each.insert(0, each.pop(claim))
+
     def stretch_last_shift(self):
         self.entry("shifts")["values"][-1] *= 1.001
 
@@ -180,6 +185,7 @@ EDITS = {
         lambda f: f.entry("subsample", 4).update(fraction="999/1000"),
         "more than 255/256",
     ),
+    "errors first": (DOCUMENT, lambda f: f.put_first(1), "first claim must be about bits"),
     "mixed levels": (DOCUMENT, lambda f: f.take_unigram_from(TOKEN), "mix levels"),
 }
 # These leave the arithmetic right, so only scoring again can find them.
@@ -242,6 +248,22 @@ def test_an_embedded_message_does_not_excuse_another_model_file(run, tmp_path, d
     assert_refused(run("verify", forgery.folder, *data), "model.bin is not the certified model")
     model.unlink()
     assert run("verify", forgery.folder, *data).status == 0
+
+
+def test_no_claim_is_shown_under_another_level(run, tmp_path):
+    forgery = Forgery(DOCUMENT, tmp_path)
+    forgery.take_unigram_from(TOKEN)
+    assert_refused(run("score", forgery.saved(), SAVED_CORPUS), "mix levels")
+    with pytest.raises(riskcert.VerificationError, match="mix levels"):
+        describe_run(riskcert.load(forgery.folder / "certificate.json"))
+
+
+def test_no_error_rate_is_shown_as_bits(run, tmp_path):
+    forgery = Forgery(DOCUMENT, tmp_path)
+    forgery.claims[4], forgery.samples[4] = forgery.claims[1] | {"bound": 0.99}, forgery.samples[1]
+    out = run("verify", forgery.saved()).out
+    assert "For comparison\n  same model, by log-mean, top-1 error" in out
+    assert "unigram model, bits per token" in out
 
 
 def test_a_tolerance_finer_than_float32_does_not_replay(run, tmp_path):

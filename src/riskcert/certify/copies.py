@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from scipy import special
 
 from riskcert.errors import InputError
 
@@ -28,9 +27,9 @@ def refuse_copies(
     if examples == distinct:
         return
     # There are fewer than 2m patterns, and a Poisson size is m with probability over 1/(e·√m).
-    threshold = FALSE_ALARM / (2 * examples) / (math.e * math.sqrt(examples))
+    needed = math.log(2 * examples * math.e * math.sqrt(examples) / FALSE_ALARM)
     for words, items, chance in _patterns(multiplicities):
-        if items and special.betainc(items, distinct - items + 1, chance) <= threshold:
+        if _surprise(items, distinct, chance) >= needed:
             raise InputError(
                 f"{items:,} of the {distinct:,} distinct {noun}s appear {words} times, so they "
                 f"are copies and not independent draws; {remedy}"
@@ -39,13 +38,23 @@ def refuse_copies(
 
 def chance_of_exactly(times: int) -> float:
     """The most that P(X = times | X > 0) can be for a Poisson X, where times is 2 or more."""
-    rate = times + float(special.lambertw(-times * math.exp(-times)).real)
+    rate = float(times)
+    for _ in range(50):  # the best rate is this fixed point, and each step halves the distance
+        rate = -times * math.expm1(-rate)
     return math.exp(times * math.log(rate) - rate - math.lgamma(times + 1)) / -math.expm1(-rate)
 
 
 def chance_of_multiple(factor: int) -> float:
     """At least P(factor divides X | X > 0) for every Poisson X."""
     return min(0.5, 1 / factor + (1 - 1 / factor) * chance_of_exactly(factor))
+
+
+def _surprise(hits: int, trials: int, chance: float) -> float:
+    """Chernoff's bound: so many hits or more have a probability of at most exp(-this)."""
+    if hits <= trials * chance:
+        return 0.0
+    outcomes = ((hits, chance), (trials - hits, 1 - chance))
+    return sum(count * math.log(count / trials / each) for count, each in outcomes if count)
 
 
 def _patterns(multiplicities: Mapping[int, int]) -> Iterator[tuple[str, int, float]]:

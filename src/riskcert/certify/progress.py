@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+_QUIET_SECONDS = 5
+
 Advance = Callable[[int], object]
 # Takes a title, the total if it is known, and how much of that is done already.
 Progress = Callable[[str, int | None, int], AbstractContextManager[Advance]]
@@ -16,12 +18,21 @@ def silent(title: str, total: int | None, done: int) -> Iterator[Advance]:
 
 @contextmanager
 def bars(title: str, total: int | None, done: int) -> Iterator[Advance]:
-    """A bar with the time left, on standard error. In a log, a line every half minute."""
+    """A bar with the time left, on standard error.
+
+    A log gets a line every half minute, and so nothing from a quick stage or an early error.
+    """
     from tqdm import tqdm
 
-    interval = 0.2 if sys.stderr.isatty() else 30
+    interval, delay = (0.2, 0) if sys.stderr.isatty() else (30, _QUIET_SECONDS)
     is_large = total is None or total >= 10**5
     with tqdm(
-        desc=title, total=total, initial=done, unit="", unit_scale=is_large, mininterval=interval
+        desc=title,
+        total=total,
+        initial=done,
+        unit="",
+        unit_scale=is_large,
+        mininterval=interval,
+        delay=delay,
     ) as bar:
         yield bar.update

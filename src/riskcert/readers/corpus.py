@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from riskcert.certificate import CorpusSummary
+from riskcert.certificate import CorpusSummary, Tokenisation
 from riskcert.errors import InputError
 from riskcert.readers.documents import Ids, Source, check_length
 from riskcert.readers.multiplicities import Hashes, multiplicities
@@ -82,6 +82,8 @@ def store_corpus(
         for ids in documents:
             count, tokens = count + 1, tokens + len(ids) + 1
             check_length(len(ids), f"{source.path}, document {count}")
+            if tokenisation.kind != "bytes":
+                _check_ids(ids, tokenisation, f"{source.path}, document {count}")
             content = ids.astype(kind).tobytes() + end
             own_digest = hashlib.sha256(content).digest()
             digest.update(own_digest)
@@ -100,6 +102,21 @@ def store_corpus(
         digest=digest.hexdigest(),
     )
     return Corpus(folder, summary)
+
+
+def _check_ids(ids: Ids, tokenisation: Tokenisation, place: str) -> None:
+    """A loss has its range only inside the vocabulary, and only an end marker ends a document."""
+    if (largest := int(ids.max(initial=0))) >= tokenisation.vocabulary:
+        raise InputError(
+            f"{place}: the id {largest} is outside the vocabulary of {tokenisation.vocabulary:,}; "
+            "use a tokenizer whose vocabulary lists every id that it gives, or bytes"
+        )
+    if tokenisation.end in ids:
+        raise InputError(
+            f"{place}: the tokenizer turns some of its text into the end marker (id "
+            f"{tokenisation.end}), perhaps as its unknown token; give --tokenizer its "
+            "tokenizer.json, which gets an end marker of its own, or use bytes"
+        )
 
 
 def _token_type(vocabulary: int) -> str:

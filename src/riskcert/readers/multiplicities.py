@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-_HASHES_IN_MEMORY = 2**22
+_HASHES_IN_MEMORY = 2**21
 
 Hashes = NDArray[np.uint64]
 
@@ -19,14 +19,17 @@ def multiplicities(hashes: Hashes) -> dict[int, int]:
     found: Counter[int] = Counter()
     for residue in range(len(starts)):
         blocks = (hashes[start : start + _HASHES_IN_MEMORY] for start in starts)
-        parts = [_counted(block[block % len(starts) == residue]) for block in blocks]
-        distinct, _ = _counted(np.concatenate([values for values, _ in parts]))
-        totals = np.zeros(len(distinct), np.int64)
-        for values, counts in parts:
-            totals[np.searchsorted(distinct, values)] += counts
-        times, items = np.unique(totals, return_counts=True)
-        found.update(dict(zip(times.tolist(), items.tolist(), strict=True)))
+        found.update(_merged([_counted(block[block % len(starts) == residue]) for block in blocks]))
     return dict(found)
+
+
+def _merged(parts: list[tuple[Hashes, NDArray[np.int32]]]) -> dict[int, int]:
+    distinct = _counted(np.concatenate([values for values, _ in parts]))[0]
+    totals = np.zeros(len(distinct), np.int64)
+    for values, counts in parts:
+        totals[np.searchsorted(distinct, values)] += counts
+    times, items = _counted(totals.view(np.uint64))
+    return dict(zip(times.tolist(), items.tolist(), strict=True))
 
 
 def _counted(values: Hashes) -> tuple[Hashes, NDArray[np.int32]]:
@@ -34,4 +37,5 @@ def _counted(values: Hashes) -> tuple[Hashes, NDArray[np.int32]]:
     values.sort()
     is_edge = np.ones(len(values) + 1, bool)
     is_edge[1:-1] = values[1:] != values[:-1]
-    return values[is_edge[:-1]], np.diff(np.flatnonzero(is_edge).astype(np.int32))
+    edges = np.flatnonzero(is_edge).astype(np.int32)
+    return values[is_edge[:-1]], edges[1:] - edges[:-1]

@@ -7,6 +7,7 @@ from riskcert.certificate.language import TOP_K
 from riskcert.certify.margin import margin_parts
 from riskcert.report.terminal import LEVELS, assumption_lines
 from riskcert.report.words import confidence, counted, nearest, outward, printable
+from riskcert.verify.language import check_certificate
 
 _PLACES = 4
 _MEANING = {
@@ -20,11 +21,13 @@ def describe_run(certificate: Certificate) -> str:
     evidence, headline = certificate.evidence.language, certificate.claims[0]
     if evidence is None or headline.level is None:
         raise ValueError("the certificate is not about a language model")
+    check_certificate(certificate)  # one sentence below gives the level of every claim
     own: dict[str, Claim] = {}
     for claim in certificate.claims:
         if claim.subject == headline.subject:
             own.setdefault(claim.metric, claim)
     context = [claim for claim in certificate.claims if claim not in own.values()]
+    in_bits = all(claim.metric == "bits_per_token" for claim in context)
     return "\n".join(
         [
             *_setup(certificate, evidence),
@@ -34,9 +37,13 @@ def describe_run(certificate: Certificate) -> str:
             f"They bound {_MEANING[headline.level]}.",
             "",
             f"{'':28}{'at most':>9}{'observed':>10}{'guessing':>10}",
-            *(_row(_name(metric), claim, headline) for metric, claim in own.items()),
-            *(["For comparison, in bits per token"] if context else []),
-            *(_row(_context_name(claim, headline), claim, headline) for claim in context),
+            *(_row(_name(metric), claim) for metric, claim in own.items()),
+            *(
+                ["For comparison, in bits per token" if in_bits else "For comparison"]
+                if context
+                else []
+            ),
+            *(_row(_context_name(claim, headline, in_bits), claim) for claim in context),
             "",
             *_verdict(headline, context),
             *_margin(certificate),
@@ -90,19 +97,19 @@ def _name(metric: str) -> str:
     return f"top-{TOP_K[metric]} error" if metric in TOP_K else metric.replace("_", " ")
 
 
-def _context_name(claim: Claim, headline: Claim) -> str:
-    name = f"same model, by {'Hoeffding' if 'hoeffding' in claim.theorem else 'log-mean'}"
+def _context_name(claim: Claim, headline: Claim, in_bits: bool) -> str:
+    margin = claim.theorem.partition("/")[0].removesuffix("-subsample")
+    name = f"same model, by {margin.replace('hoeffding', 'Hoeffding')}"
     if claim.subject != headline.subject:
         name = f"{printable(claim.subject)} model"
-    return name if claim.metric == "bits_per_token" else f"{name}, {_name(claim.metric)}"
+    return name if in_bits else f"{name}, {_name(claim.metric)}"
 
 
-def _row(name: str, claim: Claim, headline: Claim) -> str:
+def _row(name: str, claim: Claim) -> str:
     return (
         f"  {name:26}{outward(claim.bound, 'at_most', _PLACES):>9f}"
         f"{nearest(claim.observed, _PLACES):>10f}{claim.guessing:>10.{_PLACES}f}"
         f"{'  vacuous' if claim.vacuous else ''}"
-        f"{'' if claim.level == headline.level else f'  at {claim.level} level'}"
     )
 
 

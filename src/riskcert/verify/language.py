@@ -30,6 +30,8 @@ def check_certificate(certificate: Certificate) -> None:
         return
     if len({claim.level for claim in certificate.claims}) > 1:
         raise VerificationError("its claims mix levels: all must be about documents, or all tokens")
+    if certificate.claims[0].metric != "bits_per_token":
+        raise VerificationError("its first claim must be about bits per token")
     for kind in ("in-range", "arithmetic"):
         if [each.kind for each in certificate.assumptions].count(kind) != 1:
             raise VerificationError(f"the assumption {kind!r} must be listed once")

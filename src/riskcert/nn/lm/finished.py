@@ -103,5 +103,11 @@ def _corpus(
     tokenisation, definition = evidence.corpus.tokenisation, None
     if tokenisation.kind == "hugging-face" and not source.holds_ids:
         definition = tokenizer_of(tokenisation, folder)
-    with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as work:
-        yield read_corpus(source, Tokenizer(tokenisation, definition), Path(work), progress)
+    try:
+        with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as work:
+            yield read_corpus(source, Tokenizer(tokenisation, definition), Path(work), progress)
+    except OSError as error:  # the readers report their own, so this is the disk
+        raise UnreadableError(
+            f"the tokens cannot be stored in the temporary folder ({error.strerror}); free some "
+            "space, or set TMPDIR to a folder with room for 2 to 4 bytes a token"
+        ) from None
