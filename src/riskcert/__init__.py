@@ -23,7 +23,10 @@ from riskcert.errors import (
     RiskcertError,
     VerificationError,
 )
+from riskcert.lab.results import Simulation
+from riskcert.lab_api import simulate
 from riskcert.language_api import Score, lm, score
+from riskcert.report_api import html_report
 from riskcert.version import __version__
 
 __all__ = [
@@ -37,10 +40,12 @@ __all__ = [
     "RiskcertError",
     "Sample",
     "Score",
+    "Simulation",
     "Verification",
     "VerificationError",
     "__version__",
     "gibbs_posterior",
+    "html_report",
     "lm",
     "load",
     "massart_bound",
@@ -49,5 +54,6 @@ __all__ = [
     "rademacher_complexity",
     "score",
     "select",
+    "simulate",
     "verify",
 ]

@@ -124,11 +124,9 @@ def score(
     from riskcert.nn.lm import finished
     from riskcert.readers.documents import Source
     from riskcert.verify.arithmetic import check_arithmetic
-    from riskcert.verify.language import check_certificate
 
     certificate = load(Path(folder, CERTIFICATE_FILE))
     check_arithmetic(certificate)
-    check_certificate(certificate)
     evidence, headline = certificate.evidence.language, certificate.claims[0]
     if evidence is None or headline.level is None:
         raise InputError(f"{folder}: its certificate is about no model; give the --out of a run")
@@ -148,9 +146,7 @@ def check_model(
 ) -> None:
     """With data, replay the certificate. Without, check whichever of its files are there."""
     from riskcert.certify.messages import MODEL_FILE, TOKENIZER_FILE, message_of, tokenizer_of
-    from riskcert.verify.language import check_certificate
 
-    check_certificate(certificate)
     if data is None:
         if folder is not None and Path(folder, MODEL_FILE).exists():
             message_of(certificate, certificate.claims[0].subject, Path(folder))

@@ -28,6 +28,7 @@ def check_arithmetic(certificate: Certificate) -> None:
             _check_claim(certificate, claim, sample)
         except VerificationError as error:
             raise VerificationError(f"claim {number}: {error}") from None
+    language.check_certificate(certificate)
     if certificate.best_set is not None:
         try:
             check_best_set(certificate, certificate.best_set)
