@@ -36,9 +36,10 @@ _DOCUMENT_SMOOTHINGS = tuple(
 _PAPER_LEVELS = 11
 _GPT2_ROWS = 50304  # its vocabulary, padded as in nanoGPT
 # Multiplications, for about five minutes of training and one of scoring on two cores.
-_TRAINING_WORK = 3e12
+_TRAINING_WORK = 2.4e12
 _SCORING_WORK = 1.2e12
 _BATCH_TOKENS = 2048
+_MOST_EPOCHS = 30
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,8 @@ def _default(corpus: Corpus, frequencies: Floats, options: Options) -> Recipe:
     symbols = commonest(frequencies, 0.3 * examples ** (-2 / 3), MOST_SYMBOLS)
     architecture = Recurrent(vocabulary, 256, symbols, round(2.4 * math.sqrt(width)), width)
     batches = TrainingBatches(corpus, level, architecture.window, _BATCH_TOKENS, options.seed)
-    schedule = _schedule(corpus, architecture, options, 0.01)
+    # A narrow network has few ways to fit, and long steps let it search among them.
+    schedule = _schedule(corpus, architecture, options, min(0.06, 0.2 * width**-0.6))
     alpha = Fraction(2, 3) if level == "document" else Fraction(1, 1000)
     objective = LogMeanBound(
         architecture, batches, Smoothing(per=level, alpha=alpha), examples, schedule.steps
@@ -137,7 +139,8 @@ def _schedule(
     affordable = _TRAINING_WORK / (_work(architecture) * _BATCH_TOKENS)
     # Few examples afford few bits, and those are soon learnt.
     useful = 40 * math.sqrt(examples_in(corpus.summary, options.level))
-    steps = max(100, round(min(affordable, useful), -2))
+    repeated = _MOST_EPOCHS * corpus.summary.tokens / _BATCH_TOKENS
+    steps = max(100, round(min(affordable, useful, repeated), -2))
     chosen = int(steps) if options.steps is None else options.steps
     return Schedule(chosen, options.learning_rate or rate, options.seed)
 
