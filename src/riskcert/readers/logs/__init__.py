@@ -7,7 +7,19 @@ turns `Logs` into a table.
 from collections.abc import Sequence
 from pathlib import Path
 
-from riskcert.readers.logs.finding import find_logs
+import numpy as np
+
+from riskcert.errors import InputError
+from riskcert.readers.logs.choosing import (
+    candidates_of,
+    choose_column,
+    choose_tasks,
+    direction_of,
+)
+from riskcert.readers.logs.finding import find_logs, logs_of_one_tool
+from riskcert.readers.logs.inspect_ai import inspect_parts
+from riskcert.readers.logs.joining import cells_of, check_same_examples, groups_of, row_name
+from riskcert.readers.logs.lm_eval import lm_eval_parts
 from riskcert.readers.logs.records import Logs
 
 __all__ = ["Logs", "is_logs", "read_logs"]
@@ -40,4 +52,38 @@ def read_logs(
     Raises:
         InputError: A choice is open, or the runs are unfinished, damaged or not comparable.
     """
-    raise NotImplementedError
+    source = ", ".join(map(str, paths))
+    tool, files = logs_of_one_tool(paths, source)
+    if tool == "inspect" and filter is not None:
+        raise InputError(f"{source}: Inspect logs have no filters; leave out --filter")
+    parts = inspect_parts(files) if tool == "inspect" else lm_eval_parts(files)
+    task_names = choose_tasks(parts, tasks, source)
+    candidates = candidates_of(parts, task_names)
+    runs = {
+        name: {part.task: part.read(group_by) for part in own} for name, own in candidates.items()
+    }
+    sheets = [sheet for run in runs.values() for sheet in run.values()]
+    metric, filter = choose_column(sheets, metric, filter, source)
+    cells = {name: cells_of(run, metric, filter) for name, run in runs.items()}
+    check_same_examples(cells, task_names)
+
+    keys = sorted(next(iter(cells.values())))
+    rows_read = len(keys) * len(cells)
+    described = {part.path for own in candidates.values() for part in own}
+    return Logs(
+        source=source,
+        tool=tool,
+        task_names=task_names,
+        metric=metric,
+        filter=filter,
+        higher_is_better=direction_of(sheets, metric),
+        ids=[row_name(key) for key in keys],
+        groups=groups_of(cells, tool, group_by),
+        tasks=[key.task for key in keys] if len(task_names) > 1 else None,
+        columns={name: np.array([own[key].value for key in keys]) for name, own in cells.items()},
+        places={name: [own[key].place for key in keys] for name, own in cells.items()},
+        files=len(described | {sheet.path for sheet in sheets}),
+        rows_read=rows_read,
+        rows_skipped=sum(len(sheet.rows) + sheet.replaced for sheet in sheets) - rows_read,
+        runs_skipped=len({part.path for part in parts} - described),
+    )

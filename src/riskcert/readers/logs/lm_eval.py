@@ -1,0 +1,160 @@
+"""The output of lm-evaluation-harness: a results file a run, and a samples file for each task."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from riskcert.errors import InputError, quoted
+from riskcert.readers.logs.finding import RESULTS, SAMPLES
+from riskcert.readers.logs.parsing import digest, parse_file, parse_lines
+from riskcert.readers.logs.records import Part, Row, Sheet
+from riskcert.readers.logs.values import group_in, score_in
+
+
+class _Size(BaseModel):
+    effective: int
+
+
+class _Config(BaseModel):
+    metric_list: list[dict[str, Any]] | None = None
+    filter_list: list[dict[str, Any]] | None = None
+
+
+class _Results(BaseModel):
+    results: dict[str, dict[str, Any]]
+    sizes: dict[str, _Size] = Field(alias="n-samples")
+    model_name: str | None = None
+    configs: dict[str, _Config] = {}
+    group_subtasks: dict[str, list[str]] = {}
+    higher_is_better: dict[str, dict[str, bool | None] | None] = {}
+
+
+class _Line(BaseModel, extra="allow"):
+    doc_id: int | str
+    doc: dict[str, Any] | None = None
+    doc_hash: str | None = None
+    filter: str | None = None
+    metrics: list[str] | None = None
+
+
+def lm_eval_parts(files: list[Path]) -> list[Part]:
+    """A results file stands for all of its tasks, and a samples file for its own."""
+    wanted: dict[Path, set[str | None]] = {}
+    for file in files:
+        if name := SAMPLES.fullmatch(file.name):
+            wanted.setdefault(_results_beside(file, name["time"]), set()).add(name["task"])
+        else:
+            wanted.setdefault(file, set()).add(None)
+    parts = []
+    for path, tasks in wanted.items():
+        if not (name := RESULTS.fullmatch(path.name)):
+            raise InputError(
+                f"{path}: the name has lost the time that ties it to its samples files; call it "
+                "results_<time>.json again"
+            )
+        header = parse_file(_Results, path)
+        model = (header.model_name or "").strip() or path.resolve().parent.name
+        for task in header.sizes:
+            if None in tasks or task in tasks:
+                samples = path.parent / f"samples_{task}_{name['time']}.jsonl"
+                read = partial(_read, samples, path, header, task)
+                parts.append(Part(path, model, str(path), task, read, header.group_subtasks))
+    return parts
+
+
+def _results_beside(samples: Path, time: str) -> Path:
+    found = sorted(samples.parent.glob(f"[!.]*_{time}.json"))
+    if not found:
+        raise InputError(
+            f"{samples}: results_{time}.json is not beside it, and only that file says which "
+            "model ran and how many rows there should be; put it back"
+        )
+    return found[0]
+
+
+def _read(path: Path, results: Path, header: _Results, task: str, group_by: str | None) -> Sheet:
+    if not path.is_file():
+        raise InputError(
+            f"{results}: no {quoted(path.name, most=200)} beside it, and a mean alone certifies "
+            "nothing; run lm-eval with --log_samples, or move this run away and count it with "
+            "--candidates"
+        )
+    config = header.configs.get(task, _Config())
+    headlines = _headlines(header.results.get(task, {}))
+    metrics = [metric for metric, _ in headlines]
+    filters = [str(each.get("name")) for each in config.filter_list or []]
+    filters = filters or list(dict.fromkeys(name for _, name in headlines)) or ["none"]
+
+    rows = []
+    unnamed: Counter[str] = Counter()
+    for number, line in parse_lines(_Line, path):
+        example, name = str(line.doc_id), line.filter
+        if name is None:  # older releases log an example once a filter, in the filters' order
+            name = filters[min(unnamed[example], len(filters) - 1)]
+            unnamed[example] += 1
+        logged = line.model_extra or {}
+        values = {each: logged[each] for each in line.metrics or metrics if each in logged}
+        content = line.doc_hash or (digest(line.doc) if line.doc else None)
+        group = group_in(line.doc or {}, group_by, f"{path}, line {number}")
+        rows.append(Row(example, 1, name, f"line {number}", values, content, content, group))
+
+    by_filter: dict[str, list[Row]] = {}
+    for row in rows:
+        by_filter.setdefault(str(row.filter), []).append(row)
+    for name, own in (by_filter or {filters[0]: []}).items():
+        _check_size(path, name, own, header.sizes[task].effective)
+    unmatched = set(_unmatched(headlines, by_filter))
+    if unnamed and len(filters) > 1 and unmatched:
+        raise InputError(
+            f"{path}: the rows do not name their filter, and taken in order they do not give the "
+            f"{quoted(min(unmatched))} of {results.name}; use the tool's own file"
+        )
+    custom = {
+        str(each.get("metric"))
+        for each in config.metric_list or []
+        if each.get("aggregation") not in (None, "mean", "nanmean")
+    }
+    return Sheet(
+        path,
+        rows,
+        filters=tuple(dict.fromkeys([*filters, *by_filter])),
+        higher_is_better=header.higher_is_better.get(task) or {},
+        not_means=frozenset({"perplexity"} | (custom & unmatched)),
+    )
+
+
+def _headlines(results: dict[str, Any]) -> dict[tuple[str, str], object]:
+    """The tool's own figures by metric and filter. They serve as checks, never as evidence."""
+    keys = {key: key.rpartition(",") for key in results if "," in key and "_stderr," not in key}
+    return {(metric, name): results[key] for key, (metric, _, name) in keys.items()}
+
+
+def _unmatched(
+    headlines: dict[tuple[str, str], object], by_filter: dict[str, list[Row]]
+) -> Iterator[str]:
+    """Metrics whose rows are numbers, with a mean that is not the figure or its hundredth."""
+    for (metric, name), headline in headlines.items():
+        scores = [score_in(row.values.get(metric)) for row in by_filter.get(name, [])]
+        if numbers := [each for each in scores if each is not None and math.isfinite(each)]:
+            mean, figure = sum(numbers) / len(numbers), score_in(headline)
+            if figure is None or not min(abs(figure - mean), abs(figure / 100 - mean)) < 1e-4:
+                yield metric
+
+
+def _check_size(path: Path, name: str, rows: list[Row], size: int) -> None:
+    """`size` counts the examples of the fullest metric, so unscored rows may come on top."""
+    examples = {row.example for row in rows}
+    if len(examples) < len(rows):
+        return  # the repeat is the better thing to report, and joining does
+    scored = Counter(metric for row in rows for metric in row.values)
+    if len(rows) < size or max(scored.values(), default=0) > size:
+        raise InputError(
+            f"{path}: {len(rows):,} rows for the filter {quoted(name)}, but n-samples in its "
+            f"results file says {size:,}; the file was cut short or edited, so copy it again or "
+            "repeat the run"
+        )
