@@ -17,11 +17,15 @@ from riskcert.certificate import (
     Complexity,
     Divergence,
     FinitePosterior,
+    Gaussian,
+    Norms,
     RandomSigns,
     Sample,
     Share,
     Shifts,
     Subsample,
+    TaskSizes,
+    TensorSums,
 )
 from riskcert.certify.theorems import anchor_upper_bound, upper_bound
 from riskcert.certify.variables import float_above
@@ -90,6 +94,11 @@ def _shifts(sample, candidates):
     return (Shifts(values=default_shifts(sample.size, sample.width)),)
 
 
+def _a_task_for_each_example(sample, candidates):
+    """Larger and unequal tasks are in test_tasks.py."""
+    return (TaskSizes(sizes=(1,), counts=(sample.size,)),)
+
+
 def _draw(sample, candidates):
     population = 2 * sample.size
     fraction = draw_fraction(population, sample.size)
@@ -138,6 +147,15 @@ def _largest_complexity(sample, candidates):
     return Complexity(value=massart(candidates, sample.size), source=signs)
 
 
+def _drawn_posterior(sample, candidates):
+    sums = TensorSums(size=1, shift=0.5, variance=1.0, log_variance=0.0)
+    return Gaussian(power=0, tensors={"weight": sums}), *_draw(sample, candidates)
+
+
+def _small_norms(sample, candidates):
+    return (Norms(depth=2, power=-24, squared_inputs=float(sample.size)),)
+
+
 # A new theorem joins every contract test with one line here.
 CASES = {
     case.theorem: case
@@ -146,12 +164,16 @@ CASES = {
         Case("kl/1"),
         Case("gaffke/1"),
         Case("log-mean/1", _shifts),
+        Case("hoeffding-tasks/1", _a_task_for_each_example),
+        Case("kl-tasks/1", _a_task_for_each_example),
         Case("hoeffding-subsample/1", _draw, population_factor=2),
         Case("log-mean-subsample/1", _shifted_draw, population_factor=2),
         Case("anchored/1", _anchor, evidence=_beside_its_mirror_image),
         Case("mcallester/1", choice=_all_weight_on_the_subject),
         Case("pac-bayes-kl/1", choice=_all_weight_on_the_subject),
         Case("rademacher/1", choice=_largest_complexity, looseness=3),
+        Case("pac-bayes-kl-sampled/1", _drawn_posterior, population_factor=2, looseness=2),
+        Case("rademacher-margin/1", _small_norms, looseness=4),
     ]
 }
 

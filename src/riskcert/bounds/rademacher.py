@@ -56,3 +56,13 @@ def _random_bits(key: str, count: int) -> NDArray[np.uint8]:
     """From SHAKE-256, which is the same on every machine, as numpy's generators need not be."""
     stream = hashlib.shake_256(key.encode()).digest((count + 7) // 8)
     return np.unpackbits(np.frombuffer(stream, np.uint8), count=count)
+
+
+def of_norms(depth: int, ratio: float, squared_inputs: float, examples: int) -> float:
+    """For the ramp loss of networks whose norms multiply to at most `ratio` times the margin."""
+    return depth_factor(depth) * ratio * math.sqrt(squared_inputs) / examples
+
+
+def depth_factor(depth: int) -> float:
+    """From Golowich, Rakhlin and Shamir, Theorem 1. A linear model needs none."""
+    return 1.0 if depth == 1 else math.sqrt(2 * depth * math.log(2)) + 1

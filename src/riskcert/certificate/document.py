@@ -7,9 +7,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from riskcert.certificate.classifier import ClassifierEvidence
 from riskcert.certificate.files import write_atomically
 from riskcert.certificate.language import LanguageEvidence, Level
 from riskcert.certificate.ledger import Ledger
+from riskcert.certificate.reading import Groups, Reading, Tasks
 from riskcert.certificate.record import Digest, ExampleCount, Record
 from riskcert.certificate.sample import Sample
 from riskcert.errors import InputError
@@ -20,7 +22,14 @@ MOST_RANKED = 4096
 
 Relation = Literal["at_least", "at_most"]
 Metric = Literal[
-    "score", "loss", "gain", "bits_per_token", "top_1_error", "top_10_error", "top_100_error"
+    "score",
+    "loss",
+    "gain",
+    "error",
+    "bits_per_token",
+    "top_1_error",
+    "top_10_error",
+    "top_100_error",
 ]
 
 
@@ -88,14 +97,21 @@ class Assumption(Record):
 
 
 class Missing(Record):
-    """How many cells were empty, by column. The table's means count each as `fill`, the worst."""
+    """How many cells were empty, by column. The table's means count each as `fill`, the worst.
+
+    Where rows were averaged, `shares` gives the weight that those cells have in each mean.
+    """
 
     fill: float
     counts: dict[str, ExampleCount]
+    shares: dict[str, Annotated[float, Field(gt=0, le=1)]] | None = None
 
 
 class TableSummary(Record):
-    """The result table as it was read: enough to recognise it in any order of rows or columns."""
+    """The result table as it was read: enough to recognise it in any order of rows or columns.
+
+    The `digest` of a large table covers only its `digest_column`.
+    """
 
     rows: ExampleCount
     lo: float
@@ -103,15 +119,20 @@ class TableSummary(Record):
     means: dict[str, float]
     id_column: str | None = None
     missing: Missing | None = None
+    groups: Groups | None = None
+    tasks: Tasks | None = None
+    reading: Reading | None = None
+    digest_column: str | None = None
     digest: Digest
 
 
 class Evidence(Record):
-    """One Sample for each claim, in the same order, and the table or corpus behind them."""
+    """One Sample for each claim, in the same order, and the data behind them."""
 
     samples: tuple[Sample, ...]
     table: TableSummary | None = None
     language: LanguageEvidence | None = None
+    classifier: ClassifierEvidence | None = None
 
 
 class Provenance(Record):

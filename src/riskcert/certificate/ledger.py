@@ -1,9 +1,10 @@
 """The facts that a certificate pays for. Entries say what happened; they carry no price."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, RootModel, model_validator
 
@@ -142,6 +143,71 @@ class Complexity(Record):
     source: RandomSigns
 
 
+class TensorSums(Record):
+    """Sums over a tensor's `size` weights, in units of the prior's standard deviation.
+
+    They are of the mean's squared distance from the prior's, the variance, and its logarithm.
+    """
+
+    size: ExampleCount
+    shift: Annotated[float, Field(ge=0)]
+    variance: Annotated[float, Field(gt=0)]
+    log_variance: float
+
+
+class Gaussian(Record):
+    """The subject draws each weight from a normal law, and so does its prior.
+
+    The prior's scale is 2^(power/2), from a list fixed beforehand.
+    """
+
+    POWERS: ClassVar[range] = range(-23, 9)
+
+    kind: Literal["gaussian"] = "gaussian"
+    name: str = "gaussian"
+    power: Annotated[int, Field(ge=POWERS[0], le=POWERS[-1])]
+    tensors: Annotated[dict[str, TensorSums], Field(min_length=1)]
+
+
+class Norms(Record):
+    """The norms of the subject's `depth` matrices multiply to at most 2^(power/4) margins.
+
+    That ratio is from a list fixed beforehand. `squared_inputs` sums the inputs' squared lengths.
+    """
+
+    POWERS: ClassVar[range] = range(-64, 64)
+
+    kind: Literal["norms"] = "norms"
+    name: str = "norms"
+    depth: Annotated[int, Field(ge=1, le=10**4)]
+    power: Annotated[int, Field(ge=POWERS[0], le=POWERS[-1])]
+    squared_inputs: Annotated[float, Field(ge=0)]
+
+
+class TaskSizes(Record):
+    """The sample holds one mean for each task. `counts[i]` tasks have `sizes[i]` examples each."""
+
+    kind: Literal["task-sizes"] = "task-sizes"
+    name: str = "task-sizes"
+    sizes: Annotated[tuple[ExampleCount, ...], Field(min_length=1, max_length=4096)]
+    counts: tuple[ExampleCount, ...]
+
+    @model_validator(mode="after")
+    def _counts_each_size_once(self) -> Self:
+        if not len(set(self.sizes)) == len(self.sizes) == len(self.counts):
+            raise ValueError("each size needs one count")
+        return self
+
+    @classmethod
+    def of(cls, sizes: Iterable[int]) -> Self:
+        counted = dict(sorted(Counter(sizes).items()))
+        return cls(sizes=tuple(counted), counts=tuple(counted.values()))
+
+    @property
+    def examples(self) -> int:
+        return sum(size * count for size, count in zip(self.sizes, self.counts, strict=True))
+
+
 Entry = Annotated[
     Candidates
     | PriorWeights
@@ -150,9 +216,12 @@ Entry = Annotated[
     | Share
     | Shifts
     | Subsample
+    | TaskSizes
     | Anchor
     | Divergence
-    | Complexity,
+    | Complexity
+    | Gaussian
+    | Norms,
     Field(discriminator="kind"),
 ]
 

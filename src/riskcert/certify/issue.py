@@ -10,6 +10,7 @@ from riskcert.certificate import (
     BestSet,
     Certificate,
     Claim,
+    ClassifierEvidence,
     Entry,
     Evidence,
     LanguageEvidence,
@@ -21,6 +22,7 @@ from riskcert.certificate import (
     Sample,
     Subsample,
     TableSummary,
+    TaskSizes,
     sign,
 )
 from riskcert.certificate.document import FORMAT
@@ -57,6 +59,7 @@ def certify(
     source: str | None = None,
     language: LanguageEvidence | None = None,
     best_set: tuple[BestSet, tuple[Entry, ...]] | None = None,
+    classifier: ClassifierEvidence | None = None,
 ) -> Certificate:
     """Answer the questions together at `delta`, and return the result only if it verifies.
 
@@ -74,7 +77,7 @@ def certify(
         best_set=best_set[0] if best_set else None,
         ledger=Ledger(tuple(ledger)),
         assumptions=tuple(assumptions),
-        evidence=Evidence(samples=samples, table=table, language=language),
+        evidence=Evidence(samples=samples, table=table, language=language, classifier=classifier),
         provenance=Provenance(version=__version__, source=source),
         digest="0" * 64,
     ).sealed()
@@ -106,6 +109,7 @@ def _answer(question: Question, delta: float) -> Claim:
 def _claim(question: Question, upper: float, anchor: float | None) -> Claim:
     sample, direction = question.sample, sign(question.relation)
     populations = [entry.population for entry in question.entries if isinstance(entry, Subsample)]
+    populations += [entry.examples for entry in question.entries if isinstance(entry, TaskSizes)]
     useless = sample.hi if question.guessing is None else direction * question.guessing
     return Claim(
         subject=question.subject,

@@ -8,7 +8,9 @@ from riskcert.certificate import (
     Complexity,
     Divergence,
     Entry,
+    Gaussian,
     Message,
+    Norms,
     PriorWeights,
     RandomSigns,
     sign,
@@ -31,11 +33,13 @@ class MarginParts:
 def margin_parts(certificate: Certificate, index: int = 0) -> MarginParts:
     claim, sample = certificate.claims[index], certificate.evidence.samples[index]
     entries = certificate.ledger.named(claim.pays)
-    choices = Candidates | PriorWeights | Message | Divergence | Complexity
+    choices = Candidates | PriorWeights | Message | Divergence | Complexity | Gaussian | Norms
     unchosen: list[Entry] = [entry for entry in entries if not isinstance(entry, choices)]
-    if any(isinstance(entry, Complexity) for entry in entries):
+    theorem = claim.theorem
+    if any(isinstance(entry, Complexity | Norms) for entry in entries):
+        theorem = "rademacher/1"
         unchosen.append(Complexity(value=0.0, source=RandomSigns(count=1)))
-    alone = upper_bound(claim.theorem, sample, claim.subject, unchosen, certificate.delta)
+    alone = upper_bound(theorem, sample, claim.subject, unchosen, certificate.delta)
     # Both in floats, so that the certified bound's padding is never blamed on choosing.
     chosen = upper_bound(claim.theorem, sample, claim.subject, entries, certificate.delta)
     choosing = max(0.0, chosen - alone)

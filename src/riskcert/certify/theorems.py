@@ -12,8 +12,10 @@ from riskcert.bounds import (
     log_mean,
     log_mean_subsample,
     pac_bayes,
+    pac_bayes_sampled,
     rademacher,
     subsample,
+    tasks,
 )
 from riskcert.certificate import (
     Anchor,
@@ -21,13 +23,16 @@ from riskcert.certificate import (
     Complexity,
     Divergence,
     Entry,
+    Gaussian,
     Length,
     Message,
+    Norms,
     PriorWeights,
     Sample,
     Share,
     Shifts,
     Subsample,
+    TaskSizes,
 )
 from riskcert.errors import InputError, quoted
 
@@ -43,6 +48,8 @@ def upper_bound(
     draws = [entry for entry in entries if isinstance(entry, Subsample)]
     anchors = [entry for entry in entries if isinstance(entry, Anchor)]
     classes = [entry for entry in entries if isinstance(entry, Complexity)]
+    norms = [entry for entry in entries if isinstance(entry, Norms)]
+    sizes = [entry for entry in entries if isinstance(entry, TaskSizes)]
     match theorem:
         case "hoeffding/1":
             return hoeffding.upper(sample, cost)
@@ -50,12 +57,20 @@ def upper_bound(
             return kl.upper(sample, cost)
         case "gaffke/1":
             return gaffke.upper(sample, cost)
+        case "hoeffding-tasks/1" if sizes:
+            return tasks.hoeffding_upper(sample, cost, sizes[0])
+        case "kl-tasks/1" if sizes:
+            return tasks.kl_upper(sample, cost, sizes[0])
         case "log-mean/1" if shifts:
             return min(log_mean.upper(sample, cost, shift) for shift in shifts)
-        case "hoeffding-subsample/1" | "log-mean-subsample/1" if draws and draws[0].fraction < 1:
+        case "hoeffding-subsample/1" | "log-mean-subsample/1" | "pac-bayes-kl-sampled/1" if (
+            draws and draws[0].fraction < 1
+        ):
             draw = draws[0]
             draw_cost = confidence + log_of(draw.compared / draw.fraction)
             rest = cost - log_of(1 - draw.fraction)
+            if theorem == "pac-bayes-kl-sampled/1":
+                return pac_bayes_sampled.upper(sample, rest, draw.population, draw_cost)
             if draw.shift is None:
                 return subsample.upper(sample, rest, draw.population, draw_cost)
             return log_mean_subsample.upper(sample, rest, draw.shift, draw.population, draw_cost)
@@ -71,6 +86,14 @@ def upper_bound(
                 draw_cost = cost - log_of(signs.fraction)
                 value += rademacher.monte_carlo_error(sample.size, signs.draws, draw_cost)
                 cost -= log_of(1 - signs.fraction)
+            return rademacher.upper(sample, cost, value)
+        case "rademacher-margin/1" if norms:
+            depth, ratio, inputs = (
+                norms[0].depth,
+                2 ** (norms[0].power / 4),
+                norms[0].squared_inputs,
+            )
+            value = rademacher.of_norms(depth, ratio, inputs, sample.size)
             return rademacher.upper(sample, cost, value)
     raise InputError(f"the theorem {quoted(theorem)} is unknown, or lacks its ledger entry")
 
@@ -108,5 +131,9 @@ def _choice_cost(entry: Entry, subject: str) -> float:
             return math.log(len(entry.values))
         case Divergence():
             return entry.nats
-        case Share() | Subsample() | Anchor() | Complexity():
+        case Gaussian():
+            return pac_bayes_sampled.divergence(entry) + math.log(len(entry.POWERS))
+        case Norms():
+            return math.log(len(entry.POWERS))
+        case Share() | Subsample() | TaskSizes() | Anchor() | Complexity():
             return 0.0

@@ -40,5 +40,15 @@ def orthonormal(key: str, rows: int, columns: int) -> NDArray[np.float64]:
     return np.where(np.diag(triangle) < 0, -basis, basis)
 
 
+def fast_stream(key: str) -> np.random.PCG64:
+    """For long draws. numpy does promise PCG64's raw words for a seed."""
+    return np.random.PCG64(int.from_bytes(_stream(key, 32), "little"))
+
+
+def open_unit(stream: np.random.PCG64, count: int) -> NDArray[np.float64]:
+    """Values spread evenly over (0, 1): the odd multiples of 2^-53."""
+    return (stream.random_raw(count) >> 11 | 1).view(np.int64) * 2.0**-53
+
+
 def _stream(key: str, size: int) -> bytes:
     return hashlib.shake_256(key.encode()).digest(size)

@@ -36,6 +36,10 @@ class Writer:
         """Elias's gamma code of value + 1: one bit for 0, and two more for each doubling."""
         self.bits(value + 1, 2 * (value + 1).bit_length() - 1)
 
+    def signed(self, value: int) -> None:
+        """0, -1, 1, -2, ... as the numbers 0, 1, 2, 3, ..."""
+        self.number(2 * abs(value) - (value < 0))
+
     def increasing(self, values: Sequence[int]) -> None:
         self.number(len(values))
         for before, value in pairwise((-1, *values)):
@@ -82,6 +86,10 @@ class Reader:
                 break
         raise MessageError(f"it holds a number outside the limits of {least:,} to {most:,}")
 
+    def signed(self, most: int) -> int:
+        code = self.number(0, 2 * most)
+        return -(code + 1) // 2 if code % 2 else code // 2
+
     def increasing(self, most_values: int, below: int) -> tuple[int, ...]:
         values = [-1]
         for _ in range(self.number(0, most_values)):
@@ -93,6 +101,16 @@ class Reader:
             return np.asarray(self._decoder.decode(table, count))
         except AssertionError:  # how constriction reports words that no encoder writes
             raise MessageError("its content is not a valid range code") from None
+
+
+def first_message(content: bytes) -> bytes:
+    """The message that `content` starts with, by the length that it states."""
+    words = 0
+    for place, digit in enumerate(content[1:5]):
+        words |= digit % 128 << 7 * place
+        if digit < 128:
+            break
+    return content[: len(_frame(words)) + 4 * words]
 
 
 def _frame(words: int) -> bytes:

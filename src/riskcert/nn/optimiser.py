@@ -16,10 +16,10 @@ _LONGEST_SIDE = 1024  # a longer one keeps its own axes
 
 
 class Optimiser(torch.optim.Optimizer):
-    """Plain Adam, except in parameter groups that set `precondition`."""
+    """Plain Adam, except in parameter groups that set `precondition`, or a weight `decay`."""
 
     def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
-        super().__init__(groups, {"precondition": False})
+        super().__init__(groups, {"precondition": False, "decay": 0.0})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -27,6 +27,8 @@ class Optimiser(torch.optim.Optimizer):
             for parameter in group["params"]:
                 if parameter.grad is not None:
                     direction = self._direction(parameter, parameter.grad, group["precondition"])
+                    if group["decay"]:
+                        parameter.mul_(1 - group["lr"] * group["decay"])
                     parameter.sub_(direction, alpha=group["lr"])
 
     def _direction(self, parameter: Tensor, gradient: Tensor, precondition: bool) -> Tensor:

@@ -77,7 +77,7 @@ class Expansion:
         self._moved = parametrization.moved(layout)
         seed = parametrization.seed
         self._start = {
-            name: _start(f"start/{seed}/{name}", weight, dtype)
+            name: start_of(f"start/{seed}/{name}", weight, dtype)
             for name, weight in {**layout, **self._moved}.items()
             if weight.tied is None
         }
@@ -110,7 +110,7 @@ class Expansion:
         return weights
 
 
-def _start(key: str, weight: Weight, dtype: torch.dtype) -> Tensor:
+def start_of(key: str, weight: Weight, dtype: torch.dtype) -> Tensor:
     if weight.spread == 0:
         return torch.full(weight.shape, weight.centre, dtype=dtype)
     noise = torch.from_numpy(generator.uniform(key, weight.shape)).to(dtype)

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from riskcert.codec.matrices import LARGEST_MULTIPLE, Grid, Levels, Matrix, nearest_step
 
 
-class Quantiser(nn.Module, ABC):
-    """All of its state is in parameters and buffers, so that a checkpoint holds it."""
+class Trainable(nn.Module, ABC):
+    """Matrices being trained. All state is in parameters and buffers, so a checkpoint holds it."""
 
     @abstractmethod
     def forward(self, progress: float, noise: torch.Generator) -> tuple[list[Tensor], Tensor]:
@@ -22,6 +22,8 @@ class Quantiser(nn.Module, ABC):
     def groups(self, learning_rate: float) -> list[dict[str, Any]]:
         """The optimiser's parameter groups."""
 
+
+class Quantiser(Trainable):
     @abstractmethod
     def finish(self) -> list[Matrix]: ...
 

@@ -10,10 +10,9 @@ from torch import nn
 
 from riskcert.certificate.files import write_atomically
 from riskcert.certify.progress import Progress
-from riskcert.codec.matrices import Matrix
 from riskcert.errors import DivergedError, InputError
 from riskcert.nn.optimiser import Optimiser
-from riskcert.nn.quantising import Quantiser
+from riskcert.nn.quantising import Trainable
 
 CHECKPOINT_SECONDS = 15.0
 
@@ -32,28 +31,28 @@ class Schedule:
 
 
 def train(
-    quantiser: Quantiser,
+    weights: Trainable,
     objective: nn.Module,
     schedule: Schedule,
     checkpoint: Path,
     progress: Progress,
-) -> list[Matrix]:
-    """Minimise `objective(matrices, bits, step)`, and return the quantised matrices.
+) -> None:
+    """Minimise `objective(matrices, bits, step)`, changing `weights` in place.
 
     A step's randomness depends on the seed and its number alone, so resuming changes nothing.
     """
-    modules = nn.ModuleList([quantiser, objective])
-    optimiser = Optimiser(quantiser.groups(schedule.learning_rate))
+    modules = nn.ModuleList([weights, objective])
+    optimiser = Optimiser(weights.groups(schedule.learning_rate))
     peaks = [group["lr"] for group in optimiser.param_groups]
     done = _resume(checkpoint, modules, optimiser)
     saved = time.monotonic()
     with progress("Training", schedule.steps, done) as advance:
         for step in range(done, schedule.steps):
             noise = torch.Generator().manual_seed(schedule.seed * 1_000_003 + step)
-            loss = objective(*quantiser(step / schedule.steps, noise), step)
+            loss = objective(*weights(step / schedule.steps, noise), step)
             optimiser.zero_grad()
             loss.backward()
-            norm = nn.utils.clip_grad_norm_(quantiser.parameters(), 1.0)
+            norm = nn.utils.clip_grad_norm_(weights.parameters(), 1.0)
             if not (loss + norm).isfinite():
                 raise DivergedError.at(step, "the loss or its gradient is not finite")
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
@@ -63,9 +62,8 @@ def train(
                 _save(checkpoint, step + 1, modules, optimiser)
                 saved = time.monotonic()
             advance(1)
-    if not all(parameter.isfinite().all() for parameter in quantiser.parameters()):
+    if not all(parameter.isfinite().all() for parameter in weights.parameters()):
         raise DivergedError.at(schedule.steps - 1, "a weight is not finite")
-    return quantiser.finish()
 
 
 def _save(checkpoint: Path, done: int, modules: nn.Module, optimiser: Optimiser) -> None:

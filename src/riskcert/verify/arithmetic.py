@@ -11,7 +11,7 @@ from riskcert.certificate import (
     Subsample,
 )
 from riskcert.errors import VerificationError, quoted
-from riskcert.verify import evidence, language, variables
+from riskcert.verify import classifier, evidence, language, tasks, variables
 from riskcert.verify.best_set import check_best_set
 from riskcert.verify.claims import is_proved, only
 
@@ -20,6 +20,7 @@ def check_arithmetic(certificate: Certificate) -> None:
     """Raise VerificationError, with the reason, unless every claim follows from the evidence."""
     _check_references(certificate)
     _check_assumptions(certificate)
+    classifier.check_certificate(certificate)
     if certificate.evidence.table is not None:
         evidence.check_missing(certificate.evidence.table, variables.loss_direction(certificate))
     pairs = zip(certificate.claims, certificate.evidence.samples, strict=True)
@@ -29,6 +30,7 @@ def check_arithmetic(certificate: Certificate) -> None:
         except VerificationError as error:
             raise VerificationError(f"claim {number}: {error}") from None
     language.check_certificate(certificate)
+    tasks.check_certificate(certificate)
     if certificate.best_set is not None:
         try:
             check_best_set(certificate, certificate.best_set)
@@ -52,7 +54,8 @@ def _check_claim(certificate: Certificate, claim: Claim, sample: Sample) -> None
     if (claim.metric == "gain") != (claim.baseline is not None):
         raise VerificationError("a gain needs a baseline, and no other claim has one")
     if claim.baseline is None:
-        language.check_claim(claim, sample, entries, corpus)
+        if certificate.evidence.classifier is None:
+            language.check_claim(claim, sample, entries, corpus)
     elif table is None or (corpus, claim.level, claim.guessing) != (None, None, None):
         raise VerificationError("a gain is between two columns of a table")
     slack = language.mean_slack(claim, sample, entries, corpus)

@@ -14,17 +14,20 @@ from riskcert.certificate import (
     Divergence,
     Entry,
     FinitePosterior,
+    Gaussian,
     Length,
     Message,
+    Norms,
     PriorWeights,
     Sample,
     Share,
     Shifts,
     Subsample,
+    TaskSizes,
     sign,
 )
 from riskcert.errors import VerificationError, quoted
-from riskcert.verify import anchored, gaffke, inequalities, log_mean_subsample
+from riskcert.verify import anchored, gaffke, inequalities, log_mean_subsample, networks, tasks
 
 PRECISION = 192  # bits
 
@@ -34,15 +37,22 @@ _OWN_ENTRIES: dict[str, set[str]] = {
     "kl/1": set(),
     "gaffke/1": set(),
     "log-mean/1": {"shifts"},
+    "hoeffding-tasks/1": {"task-sizes"},
+    "kl-tasks/1": {"task-sizes"},
     "hoeffding-subsample/1": {"subsample"},
     "log-mean-subsample/1": {"shifts", "subsample"},
     "anchored/1": {"anchor"},
     "mcallester/1": {"divergence"},
     "pac-bayes-kl/1": {"divergence"},
     "rademacher/1": {"complexity"},
+    "pac-bayes-kl-sampled/1": {"gaussian", "subsample"},
+    "rademacher-margin/1": {"norms"},
 }
 # They bound any one variable, whatever it is made of, and pay for choices by the union bound.
-COUNTING_THEOREMS = ("hoeffding/1", "kl/1", "gaffke/1", "log-mean/1")
+COUNTING_THEOREMS = (
+    *("hoeffding/1", "kl/1", "gaffke/1", "log-mean/1"),
+    *("hoeffding-tasks/1", "kl-tasks/1"),
+)
 # What a theorem needs besides to hold for dependent tokens, whose number was not fixed. The
 # others need independent examples.
 _TOKEN_ENTRIES: dict[str, set[str]] = {
@@ -68,6 +78,8 @@ def is_proved(claim: Claim, sample: Sample, entries: Sequence[Entry], delta: flo
         anchored.check_parts(sample, only(Anchor, entries))
     elif sample.parts is not None or claim.anchor_bound is not None:
         raise VerificationError(f"{claim.theorem} cannot use an anchor")
+    if any(isinstance(e, TaskSizes) and sum(e.counts) != sample.size for e in entries):
+        raise VerificationError("its sample must hold one mean for each of its tasks")
     with ctx.workprec(PRECISION):
         choice = sum((_choice_cost(entry, claim.subject) for entry in entries), arb(0))
         confidence = -_log(Fraction(delta) * only(Share, entries).fraction)
@@ -82,13 +94,19 @@ def is_proved(claim: Claim, sample: Sample, entries: Sequence[Entry], delta: flo
                 return inequalities.kl(sample, bound, cost)
             case "gaffke/1":
                 return gaffke.proves(sample, bound, cost)
+            case "hoeffding-tasks/1":
+                return tasks.hoeffding(sample, bound, cost, only(TaskSizes, entries))
+            case "kl-tasks/1":
+                return tasks.kl(sample, bound, cost, only(TaskSizes, entries))
             case "log-mean/1":
                 shifts = only(Shifts, entries).values
                 return any(inequalities.log_mean(sample, bound, cost, shift) for shift in shifts)
-            case "hoeffding-subsample/1" | "log-mean-subsample/1":
+            case "hoeffding-subsample/1" | "log-mean-subsample/1" | "pac-bayes-kl-sampled/1":
                 draw = only(Subsample, entries)
                 draw_cost = confidence + _log(draw.compared / draw.fraction)
                 rest = cost - _log(1 - draw.fraction)
+                if claim.theorem == "pac-bayes-kl-sampled/1":
+                    return networks.sampled(sample, bound, rest, draw.population, draw_cost)
                 if draw.shift is None:
                     return inequalities.subsample(sample, bound, rest, draw.population, draw_cost)
                 return log_mean_subsample.proves(
@@ -112,6 +130,8 @@ def is_proved(claim: Claim, sample: Sample, entries: Sequence[Entry], delta: flo
                     value += ((cost - _log(signs.fraction)) / 2 / signs.draws / sample.size).sqrt()
                     cost -= _log(1 - signs.fraction)
                 return inequalities.rademacher(sample, bound, cost, value)
+            case "rademacher-margin/1":
+                return networks.margin(sample, bound, cost, only(Norms, entries))
         return False
 
 
@@ -170,7 +190,11 @@ def _choice_cost(entry: Entry, subject: str) -> arb:
             if not _divergence(entry.posterior) <= entry.nats:
                 raise VerificationError(f"its posterior's KL is above the {entry.nats} recorded")
             return arb(entry.nats)
-        case Share() | Subsample() | Anchor() | Complexity():
+        case Gaussian():
+            return networks.divergence(entry) + arb(len(entry.POWERS)).log()
+        case Norms():
+            return arb(len(entry.POWERS)).log()
+        case Share() | Subsample() | TaskSizes() | Anchor() | Complexity():
             return arb(0)
 
 

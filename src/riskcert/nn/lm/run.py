@@ -58,8 +58,8 @@ def run(
         frequencies = token_frequencies(corpus, options.level)
         recipe = recipes.recipe_for(corpus, frequencies, options)
         checkpoint = work / folder.CHECKPOINT
-        matrices = train(recipe.quantiser, recipe.objective, recipe.schedule, checkpoint, progress)
-        network = _as_decoded(LanguageModel(recipe.architecture, matrices))
+        train(recipe.quantiser, recipe.objective, recipe.schedule, checkpoint, progress)
+        network = _as_decoded(LanguageModel(recipe.architecture, recipe.quantiser.finish()))
         examples = examples_in(corpus.summary, options.level)
         unigram = _as_decoded(recipes.fit_unigram(frequencies, examples))
         subsample = recipes.subsample_for(corpus, recipe, options)
