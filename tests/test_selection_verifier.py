@@ -127,6 +127,30 @@ def test_a_best_set_is_refused_when_candidates_are_hidden():
     assert_refused(document, "the best set: it needs a column for every candidate")
 
 
+def test_a_best_set_is_refused_when_a_later_claim_counts_hidden_candidates():
+    document = document_of(riskcert.select(losses=LOSSES, baseline=0, best_set=True))
+    document["ledger"].append({"kind": "candidates", "name": "all", "count": 5})
+    document["claims"][1] |= {"pays": ["all", "share"], "bound": 0.0}
+    assert_refused(document, "the best set: it needs a column for every candidate")
+
+
+def test_anchored_parts_must_add_up_to_the_observed_value():
+    document = edited(ISSUED["anchored"], ("evidence", "table"), None)
+    document["claims"][0] |= {"bound": 0.1, "anchor_bound": 0.05}
+    assert document["claims"][0]["observed"] > 0.1
+    for part in at(document, (*SAMPLE, "parts")):
+        part |= {"values": [0.0], "counts": [120], "mean": 0.0}
+    assert_refused(document, "add up to less than its observed value")
+
+
+def test_anchored_parts_cannot_hide_their_means_in_a_wide_range():
+    document = document_of(ISSUED["anchored"])
+    document["claims"][0] |= {"bound": 0.1, "anchor_bound": 0.05}
+    for part in at(document, (*SAMPLE, "parts")):
+        part |= {"values": [0.0], "counts": [120], "lo": -1e14}
+    assert_refused(document, "add up to less than its observed value|range is wider")
+
+
 def test_a_close_runner_up_cannot_be_dropped():
     document = document_of(ISSUED["best set"])
     assert document["best_set"]["kept"] == ["1", "2"]

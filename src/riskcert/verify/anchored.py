@@ -8,6 +8,8 @@ from flint import arb
 from riskcert.certificate import Anchor, Sample
 from riskcert.errors import VerificationError
 from riskcert.verify import gaffke
+from riskcert.verify.inequalities import mean_of
+from riskcert.verify.variables import rounding_allowance
 
 
 def check_parts(sample: Sample, anchor: Anchor) -> tuple[Sample, Sample]:
@@ -29,11 +31,23 @@ def proves(
 ) -> bool:
     """`anchor_bound` says how to divide `bound` between the parts. Any division is sound."""
     average, excess = check_parts(sample, anchor)
+    _check_total(sample, average, excess, anchor.scale)
     rest = min(Fraction(bound) - anchor.scale * Fraction(anchor_bound), Fraction(excess.hi))
     if rest <= excess.lo:
         return False
     excess_bound = float(rest) if float(rest) <= rest else math.nextafter(float(rest), -math.inf)
     return _holds(average, anchor_bound, anchor_cost) and _holds(excess, excess_bound, cost)
+
+
+def _check_total(sample: Sample, average: Sample, excess: Sample, scale: Fraction) -> None:
+    """The proof reads only the parts, so they must account for the observed mean.
+
+    The allowance is the whole's: a part could enlarge its own by declaring a wider range.
+    """
+    shared = mean_of(average.values, average.counts) * scale.numerator / scale.denominator
+    total = shared + mean_of(excess.values, excess.counts)
+    if not total + rounding_allowance(sample.lo, sample.hi) >= sample.mean:
+        raise VerificationError("its anchor and excess add up to less than its observed value")
 
 
 def _holds(part: Sample, bound: float, cost: arb) -> bool:

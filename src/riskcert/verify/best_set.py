@@ -12,7 +12,8 @@ def check_best_set(certificate: Certificate, best_set: BestSet) -> None:
     table = certificate.evidence.table
     if table is None:
         raise VerificationError("no table is recorded")
-    evidence.check_whole(certificate.ledger.named(certificate.claims[0].pays), table)
+    for claim in certificate.claims:
+        evidence.check_whole(certificate.ledger.named(claim.pays), table)
     names = [*best_set.kept, *(each.name for each in best_set.dropped)]
     if sorted(names) != sorted(table.means):
         raise VerificationError("it must keep or drop each of the table's candidates once")
