@@ -16,6 +16,7 @@ from riskcert.certificate import (
     Subsample,
     sign,
 )
+from riskcert.certify.posterior import GIBBS_SUBJECT
 from riskcert.report import sentences
 from riskcert.report.words import counted, outward, vacuous
 
@@ -28,8 +29,10 @@ def title(certificate: Certificate) -> str:
     claim, evidence = certificate.claims[0], certificate.evidence
     if evidence.language is not None:
         return evidence.language.models[claim.subject].description
-    if evidence.table is None or sentences.divergence_in(certificate, claim):
+    if evidence.table is None:
         return claim.subject
+    if sentences.divergence_in(certificate, claim):
+        return GIBBS_SUBJECT  # its subject is only a label, and could pass for a column's name
     means = evidence.table.means
     is_winner = means[claim.subject] == (max if claim.metric == "score" else min)(means.values())
     return f"{'Winner' if is_winner else 'Picked'}: {claim.subject}"
