@@ -17,6 +17,7 @@ from riskcert.certify.formulas import (
     rademacher_complexity,
 )
 from riskcert.certify.predictor import GibbsPredictor
+from riskcert.classifier_api import load_classifier, net, random_label_error
 from riskcert.errors import (
     InputError,
     RequirementError,
@@ -25,8 +26,10 @@ from riskcert.errors import (
 )
 from riskcert.lab.results import Simulation
 from riskcert.lab_api import simulate
-from riskcert.language_api import Score, lm, score
+from riskcert.language_api import lm
 from riskcert.report_api import html_report
+from riskcert.score_api import Score, score
+from riskcert.sklearn_api import Winner, select_estimator
 from riskcert.version import __version__
 
 __all__ = [
@@ -43,17 +46,22 @@ __all__ = [
     "Simulation",
     "Verification",
     "VerificationError",
+    "Winner",
     "__version__",
     "gibbs_posterior",
     "html_report",
     "lm",
     "load",
+    "load_classifier",
     "massart_bound",
+    "net",
     "pac_bayes_bound",
     "rademacher_bound",
     "rademacher_complexity",
+    "random_label_error",
     "score",
     "select",
+    "select_estimator",
     "simulate",
     "verify",
 ]

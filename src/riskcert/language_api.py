@@ -1,30 +1,14 @@
 """The functions on language models that `import riskcert` offers. They need the extra `nn`."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from riskcert.certificate import Certificate, LanguageEvidence, Level, load
-from riskcert.certify import progress as shown
+from riskcert.certificate import Certificate, LanguageEvidence, Level
+from riskcert.certify.progress import bars_if
 from riskcert.errors import InputError
 
 Place = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Score:
-    """A certified model's results on some text. They are measurements, with no guarantee.
-
-    `observed` is in the unit of the certificate's first claim, and `metrics` has every mean.
-    """
-
-    observed: float
-    metrics: dict[str, float]
-    documents: int
-    tokens: int
-    level: Level
-    certified: float
 
 
 def lm(
@@ -103,38 +87,7 @@ def lm(
     source = Source(Path(corpus), text_field, encoding)
     name = None if tokenizer is None else str(tokenizer)
     splitter = tokenizer_for(source, name, vocabulary, end_token)
-    return run(source, splitter, Path(out), options, overwrite, _progress(progress))
-
-
-def score(
-    folder: Place,
-    data: Place,
-    *,
-    text_field: str | None = None,
-    encoding: str = "utf-8",
-    progress: bool = False,
-) -> Score:
-    """Measure the certified model in `folder`, smoothing included, on all of `data`.
-
-    Raises:
-        InputError: The folder holds no run, or the data cannot be used.
-        VerificationError: The certificate or the model is damaged.
-    """
-    from riskcert.certify.messages import CERTIFICATE_FILE
-    from riskcert.nn.lm import finished
-    from riskcert.readers.documents import Source
-    from riskcert.verify.arithmetic import check_arithmetic
-
-    certificate = load(Path(folder, CERTIFICATE_FILE))
-    check_arithmetic(certificate)
-    evidence, headline = certificate.evidence.language, certificate.claims[0]
-    if evidence is None or headline.level is None:
-        raise InputError(f"{folder}: its certificate is about no model; give the --out of a run")
-    source = Source(Path(data), text_field or evidence.corpus.text_field, encoding)
-    means, documents, tokens = finished.score(
-        certificate, evidence, Path(folder), source, _progress(progress)
-    )
-    return Score(means[headline.metric], means, documents, tokens, headline.level, headline.bound)
+    return run(source, splitter, Path(out), options, overwrite, bars_if(progress))
 
 
 def check_model(
@@ -160,8 +113,4 @@ def check_model(
     from riskcert.readers.documents import Source
 
     source = Source(Path(data), evidence.corpus.text_field, evidence.corpus.encoding)
-    check_replay(certificate, evidence, Path(folder), source, _progress(progress))
-
-
-def _progress(wanted: bool) -> shown.Progress:
-    return shown.bars if wanted else shown.silent
+    check_replay(certificate, evidence, Path(folder), source, bars_if(progress))

@@ -1,6 +1,7 @@
 """The function behind `riskcert report`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ def html_report(
     guessing: float | None = None,
     delta: float | None = None,
     folder: str | os.PathLike[str] | None = None,
+    model: Callable[[], Any] | None = None,
     progress: bool = False,
 ) -> str:
     """Verify a certificate, and return it as one HTML page that needs no other file.
@@ -25,10 +27,11 @@ def html_report(
     Args:
         certificate: A Certificate, or the path of one.
         out: Also write the page here. The name must end in .html or .htm.
-        data: The table or corpus that it was made from, to read again and compare.
+        data: The data that it was made from, to read again and compare.
         guessing: What guessing would score, to mark on the axis if the certificate does not say.
         delta: Refuse a certificate whose failure probability is above this.
         folder: Where its `model.bin` is, if not beside the certificate's file.
+        model: To replay a user's module, the function that builds it.
         progress: Show progress bars while a model is scored again.
 
     Raises:
@@ -39,7 +42,9 @@ def html_report(
 
     if out is not None:
         _check_out(Path(out), certificate, data)
-    passed = api.verify(certificate, data, delta=delta, folder=folder, progress=progress)
+    passed = api.verify(
+        certificate, data, delta=delta, folder=folder, model=model, progress=progress
+    )
     name = "certificate.json" if isinstance(certificate, Certificate) else Path(certificate).name
     page = render_page(passed.certificate, passed.level, name, guessing)
     if out is not None:

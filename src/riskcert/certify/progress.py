@@ -36,3 +36,7 @@ def bars(title: str, total: int | None, done: int) -> Iterator[Advance]:
         delay=delay,
     ) as bar:
         yield bar.update
+
+
+def bars_if(wanted: bool) -> Progress:
+    return bars if wanted else silent

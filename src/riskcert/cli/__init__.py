@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from riskcert.cli import bound, demo, lm, plan, report, score, select, simulate, verify
+from riskcert.cli import bound, demo, lm, net, plan, report, score, select, simulate, verify
 from riskcert.errors import InputError, RequirementError, VerificationError
 from riskcert.report.words import printable
 from riskcert.version import __version__
@@ -23,6 +23,7 @@ for command in (
     demo.demo,
     select.select,
     lm.lm,
+    net.net,
     score.score,
     verify.verify,
     report.report,

@@ -1,15 +1,12 @@
 """`riskcert lm`."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from riskcert import language_api
-from riskcert.cli import options
-from riskcert.report.words import printable
+from riskcert.cli import options, runs
 
 _PAPER = "For --recipe paper: "
 _SIZED = " Sized from the corpus unless given."
@@ -19,7 +16,7 @@ def lm(
     corpus: Annotated[
         Path, Argument(help="Text with a document a line, JSON Lines, Parquet, a folder or a .bin.")
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="For certificate.json and model.bin.")],
+    out: runs.Out,
     level: Annotated[str, Option(metavar="NAME", help="document or token.")] = "document",
     recipe: Annotated[str, Option(metavar="NAME", help="default or paper.")] = "default",
     size: Annotated[str, Option(metavar="NAME", help=_PAPER + "cpu or gpt2.")] = "cpu",
@@ -44,7 +41,7 @@ def lm(
         str, Option(metavar="NAME", help="The field of JSON Lines or Parquet with the text.")
     ] = "text",
     encoding: Annotated[str, Option(metavar="NAME", help="Of text files.")] = "utf-8",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a run in DIR.")] = False,
+    overwrite: runs.Overwrite = False,
     delta: options.Delta = 0.05,
     as_json: options.Json = False,
     seed: options.Seed = 0,
@@ -59,7 +56,7 @@ def lm(
         "size": size,
         "parametrization": parametrization,
     }
-    try:
+    with runs.resumable():
         certificate = language_api.lm(
             corpus,
             out=out,
@@ -79,11 +76,7 @@ def lm(
             progress=True,
             **names,
         )
-    except KeyboardInterrupt:
-        print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
-        raise Exit(130) from None
     if as_json:
         print(certificate.to_json(), end="")
         return
-    check = shlex.join(["riskcert", "verify", str(out / "certificate.json"), "--data", str(corpus)])
-    print(f"{describe_run(certificate)}\n\nSaved. Check it with: {printable(check)}")
+    print(f"{describe_run(certificate)}\n\n{runs.how_to_check(out, corpus)}")

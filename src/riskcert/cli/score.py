@@ -7,28 +7,38 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from riskcert import language_api
-from riskcert.cli import options
+from riskcert import score_api
+from riskcert.cli import options, runs
 
 
 def score(
     folder: Annotated[Path, Argument(help="The --out folder of a finished run.")],
-    data: Annotated[Path, Argument(help="Other text, in any form that `riskcert lm` reads.")],
+    data: Annotated[Path, Argument(help="Other data, in any form that `lm` or `net` reads.")],
     text_field: Annotated[
         str | None, Option(metavar="NAME", help="The field with the text, if not the run's.")
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="Of text files.")] = "utf-8",
+    label_column: runs.LabelColumn = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
     """Measure a certified model on other data."""
-    from riskcert.report.language import describe_score
+    from riskcert.report import classifier, language
 
-    result = language_api.score(
-        folder, data, text_field=text_field, encoding=encoding, progress=True
+    result = score_api.score(
+        folder,
+        data,
+        text_field=text_field,
+        encoding=encoding,
+        label_column=label_column,
+        seed=seed,
+        progress=True,
     )
     if as_json:
-        print(json.dumps(dataclasses.asdict(result), indent=1))
+        fields = dataclasses.asdict(result).items()
+        print(json.dumps({name: value for name, value in fields if value is not None}, indent=1))
+    elif result.level and result.documents and result.tokens:
+        sizes = result.documents, result.tokens
+        print(language.describe_score(result.metrics, *sizes, result.level, result.certified))
     else:
-        means, level = result.metrics, result.level
-        print(describe_score(means, result.documents, result.tokens, level, result.certified))
+        print(classifier.describe_score(result.observed, result.examples, result.certified))

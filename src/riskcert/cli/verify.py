@@ -13,9 +13,7 @@ from riskcert.errors import VerificationError
 
 def verify(
     certificate: Annotated[Path, Argument(help="The certificate, or a run's folder.")],
-    data: Annotated[
-        Path | None, Option(metavar="PATH", help="Also read this data again, and compare.")
-    ] = None,
+    data: options.Data = None,
     delta: Annotated[
         float | None, Option(help="Also fail if the certificate's delta is above this.")
     ] = None,
@@ -26,7 +24,7 @@ def verify(
     if certificate.is_dir():
         certificate /= "certificate.json"
     try:
-        passed = api.verify(certificate, data, delta=delta, progress=True)
+        passed = api.verify(certificate, options.one_or_several(data), delta=delta, progress=True)
     except VerificationError as error:
         if as_json:
             print(json.dumps({"verified": False, "reason": str(error)}, indent=1))
@@ -37,9 +35,11 @@ def verify(
         )
         print(json.dumps({"verified": True, "level": passed.level} | content, indent=1))
     else:
-        from riskcert.report import language, terminal
+        from riskcert.report import classifier, language, terminal
 
-        if passed.certificate.evidence.language is None:
+        if passed.certificate.evidence.classifier is not None:
+            print(classifier.describe_verification(passed.certificate, passed.level))
+        elif passed.certificate.evidence.language is None:
             print(terminal.describe_verification(passed.certificate, passed.level))
         else:
             print(language.describe_verification(passed.certificate, passed.level))

@@ -8,16 +8,17 @@ from riskcert.certificate import (
     Complexity,
     Divergence,
     Entry,
+    Gaussian,
     Length,
     Message,
+    Norms,
     PriorWeights,
     Share,
     Shifts,
     Subsample,
     sign,
 )
-from riskcert.certify.posterior import GIBBS_SUBJECT
-from riskcert.report import sentences
+from riskcert.report import classifier, sentences
 from riskcert.report.words import counted, outward, vacuous
 
 
@@ -29,10 +30,11 @@ def title(certificate: Certificate) -> str:
     claim, evidence = certificate.claims[0], certificate.evidence
     if evidence.language is not None:
         return evidence.language.models[claim.subject].description
-    if evidence.table is None:
+    if evidence.classifier is not None:
+        description = evidence.classifier.network.description
+        return description[:1].upper() + description[1:]
+    if evidence.table is None or sentences.divergence_in(certificate, claim):
         return claim.subject
-    if sentences.divergence_in(certificate, claim):
-        return GIBBS_SUBJECT  # its subject is only a label, and could pass for a column's name
     means = evidence.table.means
     is_winner = means[claim.subject] == (max if claim.metric == "score" else min)(means.values())
     return f"{'Winner' if is_winner else 'Picked'}: {claim.subject}"
@@ -40,6 +42,8 @@ def title(certificate: Certificate) -> str:
 
 def statement(certificate: Certificate) -> list[str]:
     """The headline claim, and what a reader must not miss beside it."""
+    if certificate.evidence.classifier is not None:
+        return classifier.statement(certificate)
     if certificate.evidence.table is None:
         return [sentences.claim_sentence(certificate), *_cautions(certificate)]
     lines = sentences.claim_sentences(certificate)
@@ -80,6 +84,8 @@ def facts(certificate: Certificate) -> list[tuple[str, str]]:
         found.append(("Table", f"{size}, with values from {table.lo:g} to {table.hi:g}"))
         if table.missing is not None:
             found.append(("Missing", counted(sum(table.missing.counts.values()), "cell")))
+    if certificate.evidence.classifier is not None:
+        found += classifier.facts(certificate, certificate.evidence.classifier)
     if language is not None:
         documents = counted(language.corpus.documents, "document")
         found.append(("Corpus", f"{documents}, {counted(language.corpus.tokens, 'token')}"))
@@ -95,7 +101,7 @@ def margin_causes(certificate: Certificate) -> tuple[str, str]:
     for entry in certificate.ledger.named(claim.pays):
         if isinstance(entry, Subsample):
             size += f", and a draw of {certificate.evidence.samples[0].size:,}"
-        if isinstance(entry, Message):
+        if isinstance(entry, Message | Gaussian | Norms):
             choices.append(entry_in_words(entry))
     return f"sample size: {size}", f"choosing: {', '.join(filter(None, choices))}"
 
@@ -106,8 +112,8 @@ def entry_in_words(entry: Entry) -> str:
             return f"1 of {counted(entry.count, 'candidate')}"
         case PriorWeights():
             return f"1 of {counted(len(entry.weights), 'candidate')}, weighted beforehand"
-        case Message():
-            return f"a message of {counted(entry.size, 'byte')} ({8 * entry.size:,} bits)"
+        case Message() | Gaussian() | Norms():
+            return classifier.entry_in_words(entry)
         case Length():
             return f"a count that was not fixed beforehand, and came to {entry.count:,}"
         case Share():

@@ -13,6 +13,9 @@ _MOST_OTHERS = 3
 
 
 def message_paid(certificate: Certificate, claim: Claim) -> Message | None:
+    classifier = certificate.evidence.classifier
+    if classifier is not None and classifier.method != "compress":
+        return None  # its message holds no weights
     entries = certificate.ledger.named(claim.pays)
     return next((entry for entry in entries if isinstance(entry, Message)), None)
 

@@ -16,14 +16,16 @@ from riskcert.certificate import (
 from riskcert.errors import VerificationError
 from riskcert.verify.claims import only
 
-# By method, and whether the data was split: each claim's theorem, and the kinds that it pays.
-_HELD_OUT = ("gaffke/1", {"candidates"})
+# By method, and whether the data was split: each claim's theorem, and the kinds that it pays
+# beside these.
+_ALWAYS = {"share", "candidates"}
+_HELD_OUT = ("gaffke/1", set[str]())
 _CLAIMS = {
     ("compress", False): [("gaffke/1", {"message"})],
     ("holdout", True): [_HELD_OUT],
     ("pac-bayes", False): [("pac-bayes-kl-sampled/1", {"message", "gaussian", "subsample"})],
     ("pac-bayes", True): [
-        ("pac-bayes-kl-sampled/1", {"candidates", "gaussian", "subsample"}),
+        ("pac-bayes-kl-sampled/1", {"gaussian", "subsample"}),
         _HELD_OUT,
     ],
     ("rademacher", False): [("rademacher-margin/1", {"message", "norms"})],
@@ -42,7 +44,7 @@ def check_certificate(certificate: Certificate) -> None:
         raise VerificationError("a classifier's certificate has no table, corpus or best set")
     wanted = _CLAIMS.get((evidence.method, evidence.split is not None))
     found = [
-        (claim.theorem, {entry.kind for entry in certificate.ledger.named(claim.pays)} - {"share"})
+        (claim.theorem, {entry.kind for entry in certificate.ledger.named(claim.pays)} - _ALWAYS)
         for claim in certificate.claims
     ]
     if found != wanted or (evidence.batch is None) == (evidence.method == "pac-bayes"):

@@ -1,0 +1,170 @@
+"""A classifier's data, split, claims and assumptions. Training and scoring are done elsewhere."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from riskcert.certificate import (
+    Assumption,
+    Candidates,
+    Certificate,
+    ClassifierEvidence,
+    DataSummary,
+    Entry,
+    Gaussian,
+    Message,
+    Norms,
+    Sample,
+    Share,
+    Split,
+    Subsample,
+)
+from riskcert.certificate.files import read_limited
+from riskcert.certify.copies import refuse_copies
+from riskcert.certify.issue import Question, certify
+from riskcert.certify.messages import MODEL_FILE, MOST_MESSAGE_BYTES
+from riskcert.codec import generator
+from riskcert.errors import InputError, VerificationError
+from riskcert.readers.labelled import Labelled
+from riskcert.readers.multiplicities import multiplicities
+
+_DRAW_FRACTION = Fraction(1, 2)
+
+
+def checked_summary(data: Labelled) -> DataSummary:
+    """Raise InputError if the examples are seen not to be independent."""
+    repeats = multiplicities(data.hashes())
+    refuse_copies(repeats, "example")
+    return DataSummary(
+        examples=len(data.x),
+        shape=data.x.shape[1:],
+        duplicates=len(data.x) - sum(repeats.values()),
+        label_column=data.label_column,
+        columns=data.columns,
+        digest=data.digest(),
+    )
+
+
+def split_for(examples: int, fraction: float, seed: int) -> Split | None:
+    if not fraction:
+        return None
+    trained_on = round(fraction * examples)
+    if not 0 < trained_on < examples:
+        raise InputError(
+            f"a fraction of {fraction} leaves {trained_on:,} of {examples:,} examples to train on; "
+            "both parts need some"
+        )
+    return Split(seed=seed, trained_on=trained_on)
+
+
+def parts(data: Labelled, split: Split | None) -> tuple[Labelled, Labelled]:
+    """The examples that train, and those that certify. The split never looks at a label."""
+    if split is None:
+        return data, data
+    order = generator.permutation(f"split/{split.seed}", len(data.x))
+    first, second = (
+        Labelled(data.x[part], data.labels[part]) for part in np.split(order, [split.trained_on])
+    )
+    return first, second
+
+
+def commonest(data: Labelled) -> int:
+    return int(np.unique(data.labels, return_counts=True)[1].max())
+
+
+def draw_key(evidence: ClassifierEvidence) -> str:
+    """Draws are a hash of the finished model, so they cannot come before it."""
+    return f"{evidence.data.digest}/{evidence.network.file_digest}"
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Poses claims with the entries that the method has to pay."""
+
+    evidence: ClassifierEvidence
+    message: Message
+    candidates: int | None
+
+    def about_errors(self, sample: Sample) -> Question:
+        subject = "prior" if self.evidence.method == "pac-bayes" else "model"
+        return self._question(subject, "gaffke/1", sample)
+
+    def about_posterior(self, sample: Sample, posterior: Gaussian) -> Question:
+        draw = Subsample(population=self.evidence.certified_on, compared=1, fraction=_DRAW_FRACTION)
+        return self._question("model", "pac-bayes-kl-sampled/1", sample, posterior, draw)
+
+    def about_margins(self, sample: Sample, norms: Norms) -> Question:
+        return self._question("model", "rademacher-margin/1", sample, norms)
+
+    def _question(self, subject: str, theorem: str, sample: Sample, *own: Entry) -> Question:
+        evidence = self.evidence
+        # With a split, the header comes from the training part, which no claim counts.
+        choices: list[Entry] = [self.message] if evidence.split is None else []
+        if evidence.split is not None or self.candidates is not None:
+            choices.append(Candidates(count=self.candidates or 1))
+        has_two = evidence.split is not None and evidence.method == "pac-bayes"
+        entries = (*choices, *own, Share(fraction=Fraction(1, 1 + has_two)))
+        guessing = float(1 - Fraction(evidence.commonest, evidence.certified_on))
+        return Question(subject, "error", "at_most", theorem, sample, entries, guessing=guessing)
+
+
+def issue(
+    questions: Sequence[Question],
+    evidence: ClassifierEvidence,
+    delta: float,
+    is_pretrained: bool,
+    source: str | None,
+) -> Certificate:
+    fixed = "The message format was fixed without this data."
+    if evidence.network.module_digest is not None:
+        weights = " and its pretrained weights" if is_pretrained else ""
+        fixed = f"The module's code{weights} never saw this data. Every module tried is counted."
+    if evidence.split is not None:
+        fixed += " Every run that was scored on the held-out examples is counted."
+    checked = {
+        "in-range": "Every input is finite, and has a label.",
+        "arithmetic": f"Logits in float32 are within {evidence.tolerance:g} of exact, relative to "
+        "their size (sampled in float64).",
+    }
+    declared = {
+        "independent": "The examples are independent draws from the distribution that matters.",
+        "fixed-candidates": fixed,
+        "fixed-settings": "The method, delta, columns and examples were not chosen by results.",
+    }
+    draws = ["The split"] * (evidence.split is not None) + ["The draws"] * bool(evidence.batch)
+    if draws:
+        which = " and ".join(draws).capitalize()
+        declared["random-draw"] = f"{which} came from a hash that acts as random, and came once."
+    assumptions = [
+        Assumption.model_validate({"kind": kind, "status": status, "statement": statement})
+        for status, statements in (("checked", checked), ("declared", declared))
+        for kind, statement in statements.items()
+    ]
+    return certify(questions, delta, assumptions, source=source, classifier=evidence)
+
+
+def model_file(evidence: ClassifierEvidence, folder: Path) -> bytes:
+    try:
+        content = read_limited(folder / MODEL_FILE, MOST_MESSAGE_BYTES)
+    except InputError as error:
+        raise VerificationError(f"the model must lie beside the certificate: {error}") from None
+    if hashlib.sha256(content).hexdigest() != evidence.network.file_digest:
+        raise VerificationError(f"{MODEL_FILE} is not the certified model: its digest differs")
+    return content
+
+
+def check_data(evidence: ClassifierEvidence, data: Labelled) -> None:
+    found, known = checked_summary(data), evidence.data
+    if (found.examples, found.shape) != (known.examples, known.shape):
+        raise VerificationError(
+            f"the data has {found.examples:,} examples of shape {found.shape}, but the "
+            f"certificate has {known.examples:,} of shape {known.shape}"
+        )
+    if (found.digest, found.duplicates) != (known.digest, known.duplicates):
+        raise VerificationError("the data differs from the certified data, in its values or order")
+    if commonest(parts(data, evidence.split)[1]) != evidence.commonest:
+        raise VerificationError("guessing does not score what the certificate says")

@@ -1,0 +1,32 @@
+"""What the commands that train a model have in common."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from riskcert.report.words import printable
+
+Out = Annotated[Path, Option(metavar="DIR", help="For certificate.json and model.bin.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run in DIR.")]
+LabelColumn = Annotated[
+    str | None, Option(metavar="NAME", help="A table's labels, if the name does not say so.")
+]
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
+        raise Exit(130) from None
+
+
+def how_to_check(out: Path, data: Path) -> str:
+    check = shlex.join(["riskcert", "verify", str(out / "certificate.json"), "--data", str(data)])
+    return f"Saved. Check it with: {printable(check)}"

@@ -1,0 +1,1 @@
+"""Classifiers: built-in networks and users' own modules."""

@@ -1,0 +1,143 @@
+"""Using a finished run: loading its model, replaying its certificate, and scoring other data."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riskcert.bounds.common import Floats
+from riskcert.certificate import Certificate, ClassifierEvidence, Gaussian, Message, Norms, Sample
+from riskcert.certify import classifier as certifying
+from riskcert.certify.progress import Progress
+from riskcert.codec.stream import MessageError
+from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
+from riskcert.nn.classifier import measuring, norms
+from riskcert.nn.classifier.inspection import Builder
+from riskcert.nn.classifier.model import Classifier
+from riskcert.nn.classifier.objectives import Examples
+from riskcert.nn.classifier.run import form_for
+from riskcert.readers.labelled import Labelled, read_labelled
+from riskcert.verify.language import check_message
+
+_MOST_DRAWS = 10**5
+_INPUTS_PER_DRAW = 4
+
+
+def load_model(
+    certificate: Certificate, evidence: ClassifierEvidence, folder: Path, builder: Builder | None
+) -> Classifier:
+    """The model in the folder, if it is the one that the certificate describes and pays for."""
+    try:
+        model = Classifier(certifying.model_file(evidence, folder), builder)
+    except MessageError as error:
+        raise VerificationError(f"the model does not decode: {error}") from None
+    summary, form = model.summary(), model.network.header.form
+    if summary.module_digest != evidence.network.module_digest:
+        raise VerificationError(
+            "the module differs from the certified one in its tensors' names, shapes or "
+            "pretrained values"
+        )
+    wanted = form_for(evidence.method, evidence.split is not None)
+    if summary != evidence.network or form.replace("subspace", "grids") != wanted:
+        raise VerificationError(f"the file holds another model than the one certified ({form})")
+    for entry in certificate.ledger:
+        if isinstance(entry, Message):
+            check_message(model.message, entry)
+        if isinstance(entry, Gaussian):
+            _check_divergence(model, entry)
+    return model
+
+
+def check_replay(
+    certificate: Certificate,
+    evidence: ClassifierEvidence,
+    model: Classifier,
+    source: Any,
+    progress: Progress,
+) -> None:
+    """Read the data and score it again. Replay has half of the tolerance for its own errors."""
+    key, tolerance = certifying.draw_key(evidence), evidence.tolerance / 2
+    try:
+        data = _read(source, evidence, None, "train")
+        certifying.check_data(evidence, data)
+        held = certifying.parts(data, evidence.split)[1]
+        examples = Examples(model.network, model.checked(held.x), held.labels)
+        measuring.check_precision(model, examples, key, 4 * tolerance)
+        for claim, sample in zip(certificate.claims, certificate.evidence.samples, strict=True):
+            ratios = [e for e in certificate.ledger.named(claim.pays) if isinstance(e, Norms)]
+            if evidence.batch is not None and claim.subject == "model":
+                if sample.size > _MOST_DRAWS:
+                    raise InputError(f"it has more than {_MOST_DRAWS:,} draws")
+                shape = (sample.size, evidence.batch)
+                losses = measuring.drawn_errors(model, examples, shape, key, tolerance, progress)
+            else:
+                leads = measuring.leads(model, examples, tolerance, progress)
+                losses = (leads <= 0).astype(np.float64)
+                if ratios:
+                    losses = _ramp_losses(model, examples, leads, ratios[0], tolerance)
+            _check_losses(claim.subject, losses, sample)
+    except UnreadableError:
+        raise
+    except InputError as error:
+        raise VerificationError(f"the data cannot be scored as certified: {error}") from None
+
+
+def score(
+    evidence: ClassifierEvidence,
+    model: Classifier,
+    source: Any,
+    label_column: str | None,
+    seed: int,
+) -> tuple[float, int]:
+    """The error, and the number of examples."""
+    data = _read(source, evidence, label_column, "test")
+    if not (model.network.targets(data.labels) >= 0).any():
+        raise InputError(
+            f"no label is one of the model's classes: the data has {quoted(data.labels[0])}, and "
+            f"the model {quoted(model.classes[0])}; spell them as in training"
+        )
+    answers = model.predict(data.x, seed=seed, inputs_per_draw=_INPUTS_PER_DRAW)
+    return float(np.mean(answers.astype(str) != data.labels.astype(str))), len(answers)
+
+
+def _read(source: Any, evidence: ClassifierEvidence, label: str | None, split: str) -> Labelled:
+    known = evidence.data
+    return read_labelled(
+        source, label_column=label or known.label_column, columns=known.columns, split=split
+    )
+
+
+def _check_divergence(model: Classifier, entry: Gaussian) -> None:
+    if model.posterior is None:
+        raise VerificationError("the model has no posterior")
+    found = model.posterior.entry(model.network.trained, entry.power, slack=0.0).tensors
+    if found.keys() != entry.tensors.keys():
+        raise VerificationError("the ledger's KL is over other tensors than the model's")
+    for name, sums in found.items():
+        paid = entry.tensors[name]
+        if not (
+            sums.size == paid.size
+            and sums.shift <= paid.shift
+            and sums.variance <= paid.variance
+            and sums.log_variance >= paid.log_variance
+        ):
+            raise VerificationError(f"the KL of {quoted(name)} is above the ledger's")
+
+
+def _ramp_losses(
+    model: Classifier, examples: Examples, leads: Floats, entry: Norms, tolerance: float
+) -> Floats:
+    layers = norms.covered_layers(model.network)
+    if layers is None or len(layers) != entry.depth:
+        raise VerificationError(f"the model is no bias-free ReLU network of depth {entry.depth}")
+    if norms.squared_inputs(examples, layers) * (1 + tolerance) > entry.squared_inputs:
+        raise VerificationError("the inputs are longer than the ledger says")
+    return norms.ramp_losses(model, layers, leads, entry.power, tolerance)
+
+
+def _check_losses(subject: str, losses: Floats, sample: Sample) -> None:
+    if np.any(np.sort(losses) > np.repeat(sample.values, sample.counts)):
+        raise VerificationError(
+            f"the {subject} does worse than the certificate says: {losses.mean():.6f} against "
+            f"{sample.mean:.6f}"
+        )

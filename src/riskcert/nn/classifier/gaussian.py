@@ -1,0 +1,105 @@
+"""A Gaussian posterior over a network's weights, and its prior."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from riskcert.certificate import Gaussian, TensorSums
+from riskcert.codec import generator
+from riskcert.nn.quantising import Trainable
+
+_ROUNDING = 1e-12  # of a sum in float64, for each unit of its size
+_NORMALS_AT_ONCE = 2**16
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Each trained matrix changes by its `shift`, plus normal noise of its `deviation`."""
+
+    shifts: Sequence[Tensor]
+    deviations: Sequence[Tensor]
+
+    def draw(self, stream: np.random.PCG64) -> list[Tensor]:
+        sizes = [shift.numel() for shift in self.shifts]
+        normals = torch.empty(sum(sizes))
+        for block in normals.split(_NORMALS_AT_ONCE):
+            block.copy_(
+                torch.from_numpy(generator.open_unit(stream, len(block))).mul_(2).sub_(1).erfinv_()
+            )
+        parts = zip(self.shifts, self.deviations, normals.split(sizes), strict=True)
+        return [
+            torch.addcmul(shift, deviation, noise.view(shift.shape), value=math.sqrt(2))
+            for shift, deviation, noise in parts
+        ]
+
+    def entry(self, names: Sequence[str], power: int, slack: float = 1.0) -> Gaussian:
+        """The sums behind the KL, over every weight, each moved `slack` roundings against it."""
+        tensors = {}
+        for name, shift, deviation in zip(names, self.shifts, self.deviations, strict=True):
+            unit = 2 ** (power / 2) * _unit(shift)
+            variances = (deviation.double() / unit).square()
+            logs, pad = variances.log(), slack * _ROUNDING
+            tensors[name] = TensorSums(
+                size=shift.numel(),
+                shift=float((shift.double() / unit).square().sum()) * (1 + pad),
+                variance=float(variances.sum()) * (1 + pad),
+                log_variance=float(logs.sum() - pad * (logs.abs() + 1).sum()),
+            )
+        return Gaussian(power=power, tensors=tensors)
+
+
+class TrainablePosterior(Trainable):
+    """Held in units of the prior's deviation, which is learnt too and then fixed to its list."""
+
+    FIXING_STARTS = 0.7
+    is_fixed: Tensor
+
+    def __init__(self, shapes: Sequence[tuple[int, int]], power: float) -> None:
+        super().__init__()
+        self.shifts = nn.ParameterList(torch.zeros(shape) for shape in shapes)
+        self.log_deviations = nn.ParameterList(torch.zeros(shape) for shape in shapes)
+        self.power = nn.Parameter(torch.tensor(float(power)))
+        self.register_buffer("is_fixed", torch.tensor(False))
+
+    def groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        return [
+            {"params": list(self.shifts), "lr": learning_rate, "precondition": True},
+            {"params": list(self.log_deviations), "lr": learning_rate / 4},
+            {"params": [self.power], "lr": 0.02},
+        ]
+
+    def forward(self, progress: float, noise: torch.Generator) -> tuple[list[Tensor], Tensor]:
+        if progress >= self.FIXING_STARTS:
+            self._fix()
+        scale = 2 ** ((self.power.detach() if self.is_fixed else self.power) / 2)
+        matrices, nats = [], torch.zeros(())
+        for shift, log in zip(self.shifts, self.log_deviations, strict=True):
+            drawn = shift + log.exp() * torch.randn(shift.shape, generator=noise)
+            matrices.append(drawn * (scale * _unit(shift)))
+            nats = nats + (shift.square() + torch.expm1(2 * log) - 2 * log).sum() / 2
+        return matrices, nats / math.log(2)
+
+    @torch.no_grad()
+    def finish(self) -> tuple[Posterior, int]:
+        self._fix()
+        power = int(self.power)
+        units = [2 ** (power / 2) * _unit(shift) for shift in self.shifts]
+        shifts = [shift * unit for shift, unit in zip(self.shifts, units, strict=True)]
+        logs = zip(self.log_deviations, units, strict=True)
+        return Posterior(shifts, [log.clamp(-30, 30).exp() * unit for log, unit in logs]), power
+
+    @torch.no_grad()
+    def _fix(self) -> None:
+        self.power.round_().clamp_(Gaussian.POWERS[0], Gaussian.POWERS[-1])
+        self.is_fixed.fill_(True)
+
+
+def _unit(matrix: Tensor) -> float:
+    """The prior's deviation at scale 1. Each tensor then adds about as much noise to its layer."""
+    rows, columns = matrix.shape
+    return float(columns**-0.5) if rows > 1 else 1.0

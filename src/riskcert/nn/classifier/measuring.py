@@ -1,0 +1,94 @@
+"""Counting a classifier's errors, with near ties counted against it."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from riskcert.bounds.common import Floats
+from riskcert.certify.progress import Progress
+from riskcert.codec import generator
+from riskcert.errors import InputError, quoted
+from riskcert.nn.classifier.inspection import behaviour_problems
+from riskcert.nn.classifier.model import Classifier
+from riskcert.nn.classifier.objectives import Examples
+from riskcert.nn.parametrizations import Weights
+
+TOLERANCE = 1e-4
+_PROBED = 512
+
+
+def leads(model: Classifier, examples: Examples, tolerance: float, progress: Progress) -> Floats:
+    """How far each true class's logit is ahead, less the tolerance. 0 or less is an error."""
+    # One array for all, since a small result between two large batches pins their memory.
+    found = np.empty(len(examples))
+    with progress("Scoring", len(examples), 0) as advance:
+        for part in torch.arange(len(examples)).split(model.batch):
+            found[part.numpy()] = _leads(model, model.base, examples, part, tolerance)
+            advance(len(part))
+    return found
+
+
+def drawn_errors(
+    model: Classifier,
+    examples: Examples,
+    shape: tuple[int, int],
+    key: str,
+    tolerance: float,
+    progress: Progress,
+) -> Floats:
+    """For `shape` (draws, batch): each draw's error on its own examples, drawn with replacement."""
+    draws, batch = shape
+    key = f"{key}/{draws}/{batch}"  # or one could stop a long run where it looks best
+    chosen = generator.integers(f"examples/{key}", draws * batch, len(examples))
+    stream, errors = generator.fast_stream(f"weights/{key}"), np.empty(draws)
+    with progress("Drawing weights", draws, 0) as advance:
+        for draw, indices in enumerate(torch.from_numpy(chosen).view(draws, batch)):
+            errors[draw] = np.mean(
+                _leads(model, model.drawn(stream), examples, indices, tolerance) <= 0
+            )
+            advance(1)
+    return errors
+
+
+def check_precision(model: Classifier, examples: Examples, key: str, tolerance: float) -> None:
+    """Refuse a model that is no function of one input, or whose float32 logits stray."""
+    x = examples.x[generator.integers(f"probe/{key}", _PROBED, len(examples))]
+    single, double = (model.drawn(generator.fast_stream(key), wide) for wide in (False, True))
+    pairs = zip(model.inputs(x), model.inputs(x, torch.float64), strict=True)
+    for number, (inputs, exact_inputs) in enumerate(pairs):
+        if number == 0:
+            _check_behaviour(lambda batch: model.logits(single, batch), inputs)
+        logits = model.logits(single, inputs)
+        try:
+            exact = model.logits(double, exact_inputs)
+        except RuntimeError as error:
+            raise InputError(f"the module fails in float64: {quoted(error, most=200)}") from None
+        if ((logits - exact).abs().amax(dim=1) > tolerance / 8 * _size(logits)).any():
+            raise InputError(
+                "the trained network magnifies rounding errors, so its answers would not replay; "
+                "scale the inputs, or use a smaller --learning-rate"
+            )
+
+
+def _check_behaviour(forward: Callable[[Tensor], Tensor], inputs: Tensor) -> None:
+    """Again after training: an untrained module may give the same logits for everything."""
+    for problem in behaviour_problems(forward, inputs):
+        raise InputError(f"the module cannot be certified: {problem}")
+
+
+def _leads(
+    model: Classifier, weights: Weights, examples: Examples, indices: Tensor, tolerance: float
+) -> Floats:
+    inputs, targets = examples.take(indices)
+    logits = torch.cat([model.logits(weights, part) for part in inputs.split(model.batch)]).double()
+    is_target = torch.arange(logits.shape[1]) == targets[:, None]
+    own = logits.masked_fill(~is_target, -math.inf).amax(dim=1)
+    rival = logits.masked_fill(is_target, -math.inf).amax(dim=1)
+    return (own - rival - tolerance * _size(logits)).numpy()
+
+
+def _size(logits: Tensor) -> Tensor:
+    return 1 + logits.abs().amax(dim=1)

@@ -1,0 +1,166 @@
+"""Which network to train on the given examples, and for how long."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from riskcert.errors import InputError, quoted
+from riskcert.nn.classifier import norms
+from riskcert.nn.classifier.edges import Edges
+from riskcert.nn.classifier.header import MOST_AXES, MOST_FEATURES, Classes, Form, Header
+from riskcert.nn.classifier.inspection import Builder, inspect
+from riskcert.nn.classifier.network import Network
+from riskcert.nn.classifier.options import MOST_SIDE, Options
+from riskcert.nn.classifier.presets import KINDS, Kind, Preset, image_shape, is_image
+from riskcert.nn.classifier.scaling import Scaling
+from riskcert.nn.training import Schedule
+
+Model = str | Builder | None
+
+# Floating-point operations, for several minutes of training on two cores.
+_FREE_WORK = 1.5e14
+_PAID_WORK = 3e13
+_MOST_EPOCHS = 50
+_MOST_STEPS = 10_000
+
+
+def network_for(
+    x: NDArray[Any], labels: NDArray[Any], model: Model, options: Options, form: Form
+) -> Network:
+    """From the examples that train it alone, since a split leaves the header unpaid."""
+    classes: Classes = tuple(np.unique(labels).tolist())
+    if len(classes) < 2:
+        raise InputError(
+            f"every training example has the label {quoted(classes[0])}; give two or more classes"
+        )
+    if x.ndim - 1 > MOST_AXES or x[0].size > MOST_FEATURES:
+        raise InputError(f"an input may have {MOST_AXES} axes and {MOST_FEATURES:,} values at most")
+    if options.method == "rademacher" and len(classes) > 2:
+        raise InputError(
+            f"--method rademacher is for two classes, and there are {len(classes):,}; merge "
+            "them, or use another method"
+        )
+    if isinstance(model, nn.Module):
+        raise InputError(
+            "model is a module, which may be trained already; give a function that builds it, such "
+            "as its class. For a pretrained one, give a function that loads it, and pretrained=True"
+        )
+    builder = model if callable(model) else None
+    if builder is None:
+        header = Header(form, x.shape[1:], classes, _preset(x, model, options), options.seed)
+    else:
+        header = _custom_header(x, classes, builder, options, form)
+    network = Network(header, builder)
+    if form == "grids" and (side := _subspace_side(network, len(x), options)):
+        return Network(dataclasses.replace(header, form="subspace", side=side), builder)
+    return network
+
+
+def free_schedule(network: Network, x: NDArray[Any], options: Options, batch: int) -> Schedule:
+    affordable = _FREE_WORK / (3 * batch * work_of(network, x))
+    return _schedule(min(affordable, _MOST_EPOCHS * len(x) / batch), 0.003, options)
+
+
+def paid_schedule(
+    network: Network, x: NDArray[Any], options: Options, batch: int, rate: float
+) -> Schedule:
+    affordable = _PAID_WORK / (3 * batch * work_of(network, x))
+    return _schedule(min(affordable, _MOST_STEPS, 40 * math.sqrt(len(x))), rate, options)
+
+
+def work_of(network: Network, x: NDArray[Any]) -> float:
+    """Floating-point operations for one input, with an allowance for everything but products."""
+    inputs = network.header.design.inputs(x[[0, -1]], torch.float32)
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        network.logits(network.start, inputs)
+    return float(
+        max(counter.get_total_flops() / 2, 2 * network.parameters) + 100 * inputs[0].numel()
+    )
+
+
+def _schedule(steps: float, rate: float, options: Options) -> Schedule:
+    chosen = max(300, int(round(steps, -2))) if options.steps is None else options.steps
+    return Schedule(chosen, options.learning_rate or rate, options.seed)
+
+
+def _preset(x: NDArray[Any], name: object, options: Options) -> Preset:
+    shape, is_free = x.shape[1:], options.set_aside > 0
+    bias_free = options.method == "rademacher"
+    kind = _kind(shape, name, options)
+    if options.pretrained:
+        raise InputError("pretrained=True is for your own module")
+    if kind in ("edges", "cnn") and not is_image(shape):
+        raise InputError(
+            f"--model {kind} needs images with sides of 4 or more and up to 4 channels, and each "
+            f"input has shape {shape}; use linear or mlp"
+        )
+    if kind == "cnn" and bias_free:
+        raise InputError("--method rademacher does not cover convolutions; use linear or mlp")
+    if kind in ("linear", "edges") and (options.width or options.depth):
+        raise InputError("--width and --depth are for --model mlp or cnn")
+    if kind == "edges":
+        edges = Edges(cells=min(Edges.cells, *image_shape(shape)[1:]))
+        return Preset(kind, shape, Scaling.to_unit_range(x), edges=edges, bias_free=bias_free)
+    # A network that is paid for affords about as many weights as the root of its examples.
+    root = len(x) ** (1 / 3)
+    depth, width = {
+        "linear": (1, 1),
+        "mlp": (3, min(256, 8 * root)) if is_free else (2, min(64, max(4, root / 2))),
+        "cnn": (5, min(24, max(8, root))) if is_free else (3, min(16, max(2, root / 8))),
+    }[kind]
+    depth, width = options.depth or depth, options.width or round(width)
+    return Preset(kind, shape, Scaling.to_unit_spread(x), depth, width, None, bias_free)
+
+
+def _kind(shape: tuple[int, ...], name: object, options: Options) -> Kind:
+    if name is not None:
+        if name not in KINDS:
+            raise InputError(f"--model is {quoted(name)}; use one of {', '.join(KINDS)}")
+        return KINDS[KINDS.index(name)]
+    is_sized = bool(options.width or options.depth)
+    if options.method == "rademacher":
+        return "mlp" if is_sized else "linear"
+    if not is_image(shape):
+        return "mlp"
+    return "cnn" if options.set_aside or is_sized else "edges"
+
+
+def _custom_header(
+    x: NDArray[Any], labels: Classes, builder: Builder, options: Options, form: Form
+) -> Header:
+    if options.width or options.depth:
+        raise InputError("width and depth are for the built-in models")
+    is_named = isinstance(labels[0], str)
+    needed = len(labels) if is_named else int(labels[-1]) + 1
+
+    def more_problems(module: nn.Module, outputs: int) -> list[str]:
+        found = []
+        if 0 < outputs < needed:
+            found.append(
+                f"it has outputs for {outputs} classes, so the label {quoted(labels[-1])} is out "
+                f"of range; give it {needed} outputs"
+            )
+        if options.method == "rademacher" and (norms.layers_of(module) is None or outputs > 2):
+            found.append(f"{norms.NOT_COVERED}, with one or two outputs")
+        return found
+
+    design, outputs = inspect(builder, x, options.pretrained, more_problems)
+    return Header(
+        form, x.shape[1:], labels if is_named else tuple(range(outputs)), design, options.seed
+    )
+
+
+def _subspace_side(network: Network, examples: int, options: Options) -> int:
+    """0 for none. Presets are sized to be coded whole, unless the user asks otherwise."""
+    dimension = options.dimension
+    if dimension is None:
+        dimension = max(16, round(1.2 * examples ** (2 / 3)))
+        if isinstance(network.header.design, Preset) or network.parameters <= 4 * dimension:
+            return 0
+    return min(MOST_SIDE, math.ceil(math.sqrt(min(dimension, network.parameters))))

@@ -1,0 +1,125 @@
+"""From labelled examples to a certificate and its model."""
+
+import dataclasses
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from riskcert.certificate import Certificate, ClassifierEvidence, Message, Sample
+from riskcert.certify import classifier as certifying
+from riskcert.certify.issue import Question
+from riskcert.certify.messages import MODEL_FILE
+from riskcert.certify.progress import Progress
+from riskcert.errors import DivergedError, InputError
+from riskcert.nn import folder
+from riskcert.nn.classifier import measuring, norms, recipes
+from riskcert.nn.classifier.custom import Custom
+from riskcert.nn.classifier.header import Form
+from riskcert.nn.classifier.measuring import TOLERANCE
+from riskcert.nn.classifier.methods import Trainer
+from riskcert.nn.classifier.model import Classifier, encode
+from riskcert.nn.classifier.objectives import Examples
+from riskcert.nn.classifier.options import Options
+from riskcert.readers.labelled import Labelled
+from riskcert.version import __version__
+
+DRAWS = 4000
+_CHEAP_WORK = 2e6
+
+
+def form_for(method: str, is_split: bool) -> Form:
+    if method == "pac-bayes":
+        return "gaussian-learnt" if is_split else "gaussian"
+    return "grids" if method == "compress" else "floats"
+
+
+def run(
+    data: Labelled,
+    model: recipes.Model,
+    out: Path,
+    options: Options,
+    overwrite: bool,
+    source: str | None,
+    progress: Progress,
+) -> Certificate:
+    summary = certifying.checked_summary(data)
+    split = certifying.split_for(summary.examples, options.set_aside, options.seed)
+    training, held = certifying.parts(data, split)
+    form = form_for(options.method, split is not None)
+    network = recipes.network_for(training.x, training.labels, model, options, form)
+    later = dataclasses.replace(options, delta=0.05, candidates=None)  # these follow training
+    settings = [__version__, summary.digest, later, network.header, network.module_digest()]
+    settings.append(repr(network.module))
+    with folder.workspace(out, [MODEL_FILE], settings, overwrite) as work:
+        examples = Examples(network, held.x, held.labels)
+        trainer, power = Trainer(network, options, work, progress), 0
+        learnt = trainer.free(Examples(network, training.x, training.labels)) if split else None
+        if options.method == "compress":
+            content = trainer.compress(examples)
+        elif options.method == "pac-bayes":
+            content, power = trainer.gaussian(examples, learnt)
+        elif options.method == "rademacher":
+            content = trainer.small_norms(examples)
+        else:
+            content = encode(network, base=learnt)
+        # Only what comes back out of the file is ever scored, by a module built afresh.
+        decoded = Classifier(content, model if callable(model) else None)
+        is_cheap = recipes.work_of(network, held.x) < _CHEAP_WORK
+        evidence = ClassifierEvidence(
+            method=options.method,
+            data=summary,
+            split=split,
+            commonest=certifying.commonest(held),
+            network=decoded.summary(),
+            tolerance=TOLERANCE,
+            batch=(512 if is_cheap else 64) if options.method == "pac-bayes" else None,
+        )
+        try:
+            questions = _questions(decoded, examples, evidence, power, options, progress)
+        except InputError as error:  # resuming would only end here again
+            raise DivergedError(str(error)) from None
+        design = network.header.design
+        is_pretrained = isinstance(design, Custom) and any(not s.values for s in design.starts)
+        certificate = certifying.issue(questions, evidence, options.delta, is_pretrained, source)
+        folder.publish(out, certificate, {MODEL_FILE: content})
+    return certificate
+
+
+def fit_random_labels(
+    data: Labelled, model: recipes.Model, options: Options, progress: Progress
+) -> float:
+    """The error that ordinary training reaches on these inputs, once their labels are shuffled."""
+    labels = np.random.default_rng(options.seed).permutation(data.labels)
+    network = recipes.network_for(data.x, labels, model, options, "floats")
+    examples = Examples(network, data.x, labels)
+    with TemporaryDirectory(prefix="riskcert-") as work:
+        weights = Trainer(network, options, Path(work), progress).free(examples)
+    fitted = Classifier(encode(network, base=weights), model if callable(model) else None)
+    return float(np.mean(measuring.leads(fitted, examples, 0.0, progress) <= 0))
+
+
+def _questions(
+    model: Classifier,
+    examples: Examples,
+    evidence: ClassifierEvidence,
+    power: int,
+    options: Options,
+    progress: Progress,
+) -> list[Question]:
+    key = certifying.draw_key(evidence)
+    measuring.check_precision(model, examples, key, TOLERANCE)
+    asker = certifying.Asker(evidence, Message.of("model", model.message), options.candidates)
+    questions = []
+    if model.posterior is not None and evidence.batch is not None:
+        shape = (DRAWS, evidence.batch)
+        errors = measuring.drawn_errors(model, examples, shape, key, TOLERANCE, progress)
+        entry = model.posterior.entry(model.network.trained, power)
+        questions.append(asker.about_posterior(Sample.of(errors), entry))
+        if evidence.split is None:
+            return questions
+    leads = measuring.leads(model, examples, TOLERANCE, progress)
+    if options.method == "rademacher" and (layers := norms.covered_layers(model.network)):
+        ratio, ramps = norms.best_norms(model, examples, layers, leads, TOLERANCE)
+        return [asker.about_margins(Sample.of(ramps), ratio)]
+    return [*questions, asker.about_errors(Sample.of(leads <= 0))]

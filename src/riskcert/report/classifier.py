@@ -1,0 +1,126 @@
+"""A classifier's certificate on one screen."""
+
+from riskcert.bounds import pac_bayes_sampled
+from riskcert.certificate import Certificate, ClassifierEvidence, Gaussian, Message, Norms
+from riskcert.certify.margin import margin_parts
+from riskcert.report.terminal import LEVELS, assumption_lines
+from riskcert.report.words import confidence, counted, nearest, outward, printable
+
+_PLACES = 4
+_GIBBS = "the Gibbs classifier, which draws its weights afresh for each prediction"
+
+
+def describe_run(certificate: Certificate) -> str:
+    evidence = _evidence(certificate)
+    return "\n".join(
+        [
+            *(f"{name:11}{printable(fact)}" for name, fact in facts(certificate, evidence)),
+            "",
+            *statement(certificate),
+            "",
+            *_margin(certificate),
+            "",
+            *assumption_lines(certificate),
+        ]
+    )
+
+
+def describe_verification(certificate: Certificate, level: str) -> str:
+    return f"Verified at level {level}: {LEVELS[level]}\n\n{describe_run(certificate)}"
+
+
+def describe_score(error: float, examples: int, certified: float) -> str:
+    return (
+        f"Measured error {error:.{_PLACES}f} on {counted(examples, 'example')}.\n"
+        f"This is a measurement. The certificate's {outward(certified, 'at_most', _PLACES)} bounds "
+        "the error\non new examples from the source of the training data."
+    )
+
+
+def describe_random_labels(error: float, certificate: Certificate) -> str:
+    return (
+        "Diagnostic, not a certificate: with the labels shuffled, ordinary training of this model\n"
+        f"reaches a training error of {error:.{_PLACES}f}, where guessing has "
+        f"{certificate.claims[0].guessing:.{_PLACES}f}. The lower that is, the more\n"
+        "the network can memorise. A high one proves nothing: a better fit may exist."
+    )
+
+
+def facts(certificate: Certificate, evidence: ClassifierEvidence) -> list[tuple[str, str]]:
+    data, network, claim = evidence.data, evidence.network, certificate.claims[0]
+    shape = " × ".join(map(str, data.shape))
+    found = [
+        (
+            "Examples",
+            f"{data.examples:,} of shape {shape} ({counted(data.duplicates, 'exact duplicate')}), "
+            f"{network.classes:,} classes",
+        ),
+        ("Model", f"{network.description}; {counted(network.parameters, 'parameter')}"),
+    ]
+    if evidence.split is not None:
+        what = "the prior" if evidence.method == "pac-bayes" else "the model"
+        trained_on = evidence.split.trained_on
+        found.append(("Split", f"{trained_on:,} trained {what}, and {claim.examples:,} certify"))
+    observed = "ramp loss" if evidence.method == "rademacher" else "error"
+    observed += f" {nearest(claim.observed, _PLACES)}"
+    if evidence.batch is not None:
+        observed += f" over {counted(certificate.evidence.samples[0].size, 'draw')} of the weights"
+    return [*found, ("Observed", f"{observed}; guessing errs {claim.guessing:.{_PLACES}f}")]
+
+
+def statement(certificate: Certificate) -> list[str]:
+    claim, *others = certificate.claims
+    bound = outward(claim.bound, "at_most", _PLACES)
+    lines = [
+        f"With probability at least {confidence(certificate.delta)}, the true error is at most "
+        f"{bound} ({bound.scaleb(2):f}%)."
+    ]
+    if _evidence(certificate).method == "pac-bayes":
+        lines.append(f"That is the error of {_GIBBS}.")
+    if claim.vacuous:
+        lines.append("This bound is vacuous: always naming the commonest class does as well.")
+    for other in others:
+        held_out = outward(other.bound, "at_most", _PLACES)
+        lines.append(
+            f"For comparison, the prior's own network errs at most {held_out} by hold-out. "
+            "Both hold together."
+        )
+    return lines
+
+
+def entry_in_words(entry: Message | Gaussian | Norms) -> str:
+    match entry:
+        case Message():
+            return f"a message of {counted(entry.size, 'byte')} ({8 * entry.size:,} bits)"
+        case Gaussian():
+            nats = pac_bayes_sampled.divergence(entry)
+            return f"a KL of {nats:,.1f} nats from the prior, with 1 of {len(entry.POWERS)} scales"
+        case Norms():
+            return (
+                f"norms of {2 ** (entry.power / 4):.3g} margins at depth {entry.depth}, 1 of "
+                f"{len(entry.POWERS)} ratios"
+            )
+
+
+def _margin(certificate: Certificate) -> list[str]:
+    claim = certificate.claims[0]
+    total = outward(claim.bound, "at_most", _PLACES) - nearest(claim.observed, _PLACES)
+    choosing = nearest(margin_parts(certificate).choosing, _PLACES)
+    size = counted(claim.examples, "example")
+    if _evidence(certificate).batch is not None:
+        size += ", and the draws"
+    entries = certificate.ledger.named(claim.pays)
+    paid = [f"1 of {counted(each.count, 'run')}" for each in entries if each.kind == "candidates"]
+    paid += [entry_in_words(e) for e in entries if isinstance(e, Message | Gaussian | Norms)]
+    causes = ";\n           ".join(paid)
+    return [
+        f"Margin     {total:f}, by {claim.theorem}",
+        f"  {total - choosing:f}   from sample size ({size})",
+        f"  {choosing:f}   from choosing ({causes})",
+    ]
+
+
+def _evidence(certificate: Certificate) -> ClassifierEvidence:
+    if certificate.evidence.classifier is None:
+        raise ValueError("the certificate is not about a classifier")
+    return certificate.evidence.classifier

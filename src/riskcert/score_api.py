@@ -1,0 +1,74 @@
+"""The function behind `riskcert score`. It needs the extra `nn`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from riskcert.certificate import Level, load
+from riskcert.certify.progress import bars_if
+from riskcert.errors import InputError
+
+
+@dataclass(frozen=True)
+class Score:
+    """A certified model's results on some data. They are measurements, with no guarantee.
+
+    `observed` is in the unit of the certificate's first claim, and `metrics` has every mean.
+    The last three fields are None for a classifier.
+    """
+
+    observed: float
+    metrics: dict[str, float]
+    examples: int
+    certified: float
+    documents: int | None = None
+    tokens: int | None = None
+    level: Level | None = None
+
+
+def score(
+    folder: str | os.PathLike[str],
+    data: Any,
+    *,
+    text_field: str | None = None,
+    encoding: str = "utf-8",
+    label_column: str | None = None,
+    model: Callable[[], Any] | None = None,
+    seed: int = 0,
+    progress: bool = False,
+) -> Score:
+    """Measure the certified model in `folder` on all of `data`.
+
+    A language model is measured with its smoothing. A classifier takes the test pair from a folder
+    of IDX files; `model` builds its module, and `seed` seeds a Gibbs classifier's draws.
+
+    Raises:
+        InputError: The folder holds no run, or the data cannot be used.
+        VerificationError: The certificate or the model is damaged.
+    """
+    from riskcert.certify.messages import CERTIFICATE_FILE
+    from riskcert.verify.arithmetic import check_arithmetic
+
+    certificate = load(Path(folder, CERTIFICATE_FILE))
+    check_arithmetic(certificate)
+    headline = certificate.claims[0]
+    if (classifier := certificate.evidence.classifier) is not None:
+        from riskcert.nn.classifier import finished as classifiers
+
+        decoded = classifiers.load_model(certificate, classifier, Path(folder), model)
+        error, examples = classifiers.score(classifier, decoded, data, label_column, seed)
+        return Score(error, {"error": error}, examples, headline.bound)
+    evidence, level = certificate.evidence.language, headline.level
+    if evidence is None:
+        raise InputError(f"{folder}: its certificate is about no model; give the --out of a run")
+    from riskcert.nn.lm import finished
+    from riskcert.readers.documents import Source
+
+    source = Source(Path(data), text_field or evidence.corpus.text_field, encoding)
+    means, documents, tokens = finished.score(
+        certificate, evidence, Path(folder), source, bars_if(progress)
+    )
+    examples = documents if level == "document" else tokens
+    return Score(means[headline.metric], means, examples, headline.bound, documents, tokens, level)
