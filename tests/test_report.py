@@ -15,7 +15,6 @@ from scipy import optimize, special
 import riskcert
 from riskcert.report import trade
 from riskcert.report.leaderboard import MOST_ROWS, leaderboard
-from riskcert.report.page_words import title
 from riskcert.report_api import html_report
 
 
@@ -117,12 +116,6 @@ def test_no_row_claims_more_than_picking_it_would_certify(method):
     for row in leaderboard(riskcert.select(losses=losses, method=method)).rows:
         picked = riskcert.select(losses=losses, method=method, pick=row.name)
         assert row.bound >= picked.claims[0].bound
-
-
-def test_a_gibbs_predictor_is_never_titled_as_one_candidate():
-    document = document_of(riskcert.select(losses={"a": [0, 1], "b": [0, 0]}, method="gibbs"))
-    document["claims"][0]["subject"] = "a"
-    assert title(resealed(document)) == "Gibbs predictor"
 
 
 def test_a_long_leaderboard_keeps_the_subject():

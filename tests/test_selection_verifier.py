@@ -54,6 +54,8 @@ def test_each_fits_the_schema_and_replays_in_any_order(name):
         ("anchored", (*SAMPLE, "parts"), None, "needs the anchor and the excess"),
         ("anchored", (*SAMPLE, "parts", 1, "lo"), -0.675 + 1e-15, "range is narrower"),
         ("anchored", (*SAMPLE, "parts", 1, "counts", 0), 1000, "disagrees"),
+        ("gibbs", ("claims", 0, "subject"), "1", "names another subject"),
+        ("gain", ("evidence", "samples", 1, "lo"), -1e14, "range is wider"),
         ("gibbs", ("ledger", 0, "nats"), 0.1, "KL is above"),
         ("gibbs", ("ledger", 0, "nats"), 3.0, "is tighter than"),
         ("gibbs", (*POSTERIOR, "prior", "count"), 5, "KL is above"),
@@ -132,6 +134,13 @@ def test_a_best_set_is_refused_when_a_later_claim_counts_hidden_candidates():
     document["ledger"].append({"kind": "candidates", "name": "all", "count": 5})
     document["claims"][1] |= {"pays": ["all", "share"], "bound": 0.0}
     assert_refused(document, "the best set: it needs a column for every candidate")
+
+
+def test_a_gain_cannot_pay_for_fewer_candidates_than_the_headline():
+    document = document_of(riskcert.select(losses=LOSSES, baseline=0, candidates=1000))
+    document["ledger"].append({"kind": "candidates", "name": "few", "count": 4})
+    document["claims"][1]["pays"] = ["few", "share"]
+    assert_refused(document, "disagree about which candidates were tried")
 
 
 def test_anchored_parts_must_add_up_to_the_observed_value():

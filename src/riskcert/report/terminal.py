@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from riskcert.certificate import Anchor, Certificate, Complexity
 from riskcert.certify.margin import margin_parts
+from riskcert.report.reading import examples_in, reading_words
 from riskcert.report.sentences import (
     best_set_sentence,
     choice_words,
@@ -30,9 +31,10 @@ def describe_selection(certificate: Certificate) -> str:
     return "\n".join(
         [
             *_subject_lines(certificate),
-            f"Observed   mean {claim.metric} {observed:f} on {counted(claim.examples, 'example')}",
+            f"Observed   mean {claim.metric} {observed:f} on {examples_in(certificate)}",
             *_observed_gain(certificate),
             *_missing(certificate),
+            *_read(certificate),
             "",
             *_guarantees(certificate),
             "",
@@ -51,8 +53,9 @@ def describe_verification(certificate: Certificate, level: str) -> str:
             "",
             *_subject_lines(certificate),
             f"Paid for   {choice_words(certificate, claim)}, on "
-            f"{counted(claim.examples, 'example')}, by {claim.theorem}",
+            f"{examples_in(certificate)}, by {claim.theorem}",
             *_missing(certificate),
+            *_read(certificate),
             "",
             *_guarantees(certificate),
             "",
@@ -67,9 +70,10 @@ def _subject_lines(certificate: Certificate) -> list[str]:
         weights, used = divergence.posterior.weights, divergence.posterior.inverse_temperature
         how = "the weights given" if used is None else f"λ = {used:g}"
         ranked = sorted(weights.items(), key=lambda pair: -pair[1])
+        shown = min(_WEIGHTS_SHOWN, sum(weight >= 0.00005 for _, weight in ranked))
         return [
             f"Predictor  Gibbs, with {how} and KL = {divergence.nats:.4f} nats; its weights:",
-            *_listed([f"{float(w):.4f}   {printable(name)}" for name, w in ranked], _WEIGHTS_SHOWN),
+            *_listed([f"{float(w):.4f}   {printable(name)}" for name, w in ranked], shown),
         ]
     best = max if claim.metric == "score" else min
     is_winner = table is not None and table.means[claim.subject] == best(table.means.values())
@@ -94,6 +98,12 @@ def _missing(certificate: Certificate) -> list[str]:
     cells = counted(sum(table.missing.counts.values()), "cell")
     columns = counted(len(table.missing.counts), "column")
     return [f"Missing    {cells} in {columns}, filled against each claim"]
+
+
+def _read(certificate: Certificate) -> list[str]:
+    table = certificate.evidence.table
+    lines = reading_words(None if table is None else table.reading)
+    return [f"{'' if at else 'Read':11}{printable(line)}" for at, line in enumerate(lines)]
 
 
 def _guarantees(certificate: Certificate) -> list[str]:
@@ -125,7 +135,7 @@ def _margin(certificate: Certificate) -> list[str]:
     which = f" to the {side} bound on the {claim.metric}" if len(certificate.claims) > 1 else ""
     lines = [
         f"Margin     {total:f}{which}, by {claim.theorem}",
-        f"  {total - choosing:f}   from sample size ({counted(claim.examples, 'example')})",
+        f"  {total - choosing:f}   from sample size ({examples_in(certificate)})",
         f"  {choosing:f}   from choosing ({choice_words(certificate, claim)})",
     ]
     for entry in certificate.ledger.named(claim.pays):

@@ -37,6 +37,8 @@ def check_arithmetic(certificate: Certificate) -> None:
         except VerificationError as error:
             raise VerificationError(f"the best set: {error}") from None
     ledger = certificate.ledger
+    if certificate.evidence.table is not None:
+        evidence.check_one_search([ledger.named(claim.pays) for claim in certificate.claims])
     spent = sum(only(Share, ledger.named(names)).fraction for names in _payments(certificate))
     if spent > 1:
         raise VerificationError(f"the claims together spend {spent} times delta")

@@ -15,6 +15,7 @@ from riskcert.certificate import (
     Sample,
     Subsample,
     TableSummary,
+    TaskSizes,
     sign,
 )
 from riskcert.certificate.ledger import is_exactly
@@ -29,7 +30,8 @@ from riskcert.verify.variables import rounding_allowance as rounding_allowance
 def check_sample(claim: Claim, sample: Sample, entries: Sequence[Entry], slack: float) -> None:
     """`slack` is how far the observed mean may lie below the histogram, beyond rounding."""
     draws = [entry for entry in entries if isinstance(entry, Subsample)]
-    examples = draws[0].population if draws else sample.size
+    tasks = [entry for entry in entries if isinstance(entry, TaskSizes)]
+    examples = draws[0].population if draws else tasks[0].examples if tasks else sample.size
     if claim.examples != examples:
         raise VerificationError(
             f"it reports {claim.examples:,} examples, but the evidence has {examples:,}"
@@ -55,6 +57,8 @@ def check_table(
     if claim.baseline is None and claim.metric != ("loss" if direction == 1 else "score"):
         raise VerificationError("its metric differs from the headline's")
     is_column = claim.baseline is None and not any(isinstance(e, Divergence) for e in entries)
+    if claim.baseline is None and not is_column and claim.subject != "Gibbs predictor":
+        raise VerificationError("it is about a Gibbs predictor, but names another subject")
     if is_column and table.missing is None and table.means.get(claim.subject) != claim.observed:
         raise VerificationError(
             f"the table has no column {quoted(claim.subject)} with mean {claim.observed}"
@@ -81,13 +85,25 @@ def check_whole(entries: Sequence[Entry], table: TableSummary) -> None:
         raise VerificationError("it needs a column for every candidate that its ledger counts")
 
 
+def check_one_search(payments: Sequence[Sequence[Entry]]) -> None:
+    """A table has one set of candidates, so no claim may pay for fewer than another."""
+    searches = [_choices(entries) for entries in payments]
+    if any(search != searches[0] for search in searches):
+        raise VerificationError("the claims disagree about which candidates were tried")
+
+
 def check_missing(table: TableSummary, direction: int) -> None:
     if table.missing is None:
         return
     if table.missing.fill != (table.hi if direction == 1 else table.lo):
         raise VerificationError("the table's missing cells are not filled with its worst value")
+    examples = table.rows if table.tasks is None else sum(table.tasks.sizes.values())
+    rows = examples if table.groups is None else table.groups.rows
+    shares = table.missing.shares or {}
+    if shares.keys() != (set() if rows == table.rows else table.missing.counts.keys()):
+        raise VerificationError("missing cells have shares exactly where rows were averaged")
     for name, count in table.missing.counts.items():
-        if name not in table.means or count > table.rows:
+        if name not in table.means or count > rows:
             raise VerificationError(f"the table cannot miss {count:,} cells of {quoted(name)}")
 
 

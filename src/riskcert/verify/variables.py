@@ -68,8 +68,13 @@ def check_variable(sample: Sample, terms: Terms, table: TableSummary) -> None:
         least, most, mean = least + low, most + high, mean + factor * Fraction(table.means[name])
         if table.missing is not None:
             share = Fraction(table.missing.counts.get(name, 0), table.rows)
+            share = Fraction((table.missing.shares or {}).get(name, share))
             mean += share * (high - factor * Fraction(table.missing.fill))
     if sample.lo > least or sample.hi < most:
         raise VerificationError("a sample's range is narrower than that of its variable")
+    # A wider range would enlarge the allowance between the sample's histogram and its mean.
+    spare = max(least - Fraction(sample.lo), Fraction(sample.hi) - most)
+    if spare > rounding_allowance(table.lo, table.hi):
+        raise VerificationError("a sample's range is wider than that of its variable")
     if abs(mean - Fraction(sample.mean)) > len(terms) * rounding_allowance(table.lo, table.hi):
         raise VerificationError(f"the mean {sample.mean} of a sample disagrees with the table")
