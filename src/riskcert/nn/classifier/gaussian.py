@@ -59,17 +59,19 @@ class TrainablePosterior(Trainable):
     FIXING_STARTS = 0.7
     is_fixed: Tensor
 
-    def __init__(self, shapes: Sequence[tuple[int, int]], power: float) -> None:
+    def __init__(
+        self, shapes: Sequence[tuple[int, int]], power: float, log_deviation: float
+    ) -> None:
         super().__init__()
         self.shifts = nn.ParameterList(torch.zeros(shape) for shape in shapes)
-        self.log_deviations = nn.ParameterList(torch.zeros(shape) for shape in shapes)
+        self.log_deviations = nn.ParameterList(torch.full(shape, log_deviation) for shape in shapes)
         self.power = nn.Parameter(torch.tensor(float(power)))
         self.register_buffer("is_fixed", torch.tensor(False))
 
     def groups(self, learning_rate: float) -> list[dict[str, Any]]:
         return [
             {"params": list(self.shifts), "lr": learning_rate, "precondition": True},
-            {"params": list(self.log_deviations), "lr": learning_rate / 4},
+            {"params": list(self.log_deviations), "lr": learning_rate / 2},
             {"params": [self.power], "lr": 0.02},
         ]
 

@@ -27,7 +27,8 @@ from riskcert.nn.parametrizations import Weights
 from riskcert.nn.quantising import GridQuantiser
 from riskcert.nn.training import Schedule, train
 
-_LEARNT_POWER = -12
+# The first power of the prior's scale, and logarithm of the posterior's deviation beside it.
+_SEEDED, _LEARNT = (0, -2.0), (-12, 0.0)
 _LEARNT_STEPS = 300
 
 
@@ -56,12 +57,12 @@ class Trainer:
     def gaussian(self, examples: Examples, learnt: Weights | None) -> tuple[bytes, int]:
         """Also returns the power that gives the prior's scale."""
         network, checkpoint = self.network, self.work / CHECKPOINT
-        schedule = self._paid(examples.x, 0.03)
+        schedule = self._paid(examples.x, 0.1)
         if learnt is not None:  # a good prior leaves little to learn
             steps = min(schedule.steps, _LEARNT_STEPS)
             schedule = dataclasses.replace(schedule, steps=steps, learning_rate=0.001)
             checkpoint = self.work / f"{CHECKPOINT}-posterior"
-        weights = TrainablePosterior(network.shapes(), -2 if learnt is None else _LEARNT_POWER)
+        weights = TrainablePosterior(network.shapes(), *(_SEEDED if learnt is None else _LEARNT))
         objective = ErrorBound(network, learnt or network.start, examples, schedule.steps, True)
         train(weights, objective, schedule, checkpoint, self.progress)
         posterior, power = weights.finish()

@@ -113,7 +113,7 @@ class ErrorBound(nn.Module):
         self.error.lerp_((logits.argmax(dim=1) != targets).float().mean(), 0.02)
         # From log loss, which is easy to minimise, towards the chance of a wrong answer.
         power = self._last_power * min(1.0, 0.05 + 1.5 * step / self._steps)
-        nats = functional.cross_entropy(logits, targets, reduction="none")
+        nats = functional.cross_entropy(logits, targets, reduction="none", ignore_index=-1)
         smooth = -torch.expm1(-power * nats).mean() / power
         cost = (bits * math.log(2) + 10) / count
         rate = _exchange_rate(float(self.error), float(cost.detach().nan_to_num(0)))

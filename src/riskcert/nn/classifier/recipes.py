@@ -27,7 +27,7 @@ Model = str | Builder | None
 _FREE_WORK = 1.5e14
 _PAID_WORK = 3e13
 _MOST_EPOCHS = 50
-_MOST_STEPS = 10_000
+_FEWEST_STEPS, _MOST_STEPS = 300, 10_000
 
 
 def network_for(
@@ -85,7 +85,7 @@ def work_of(network: Network, x: NDArray[Any]) -> float:
 
 
 def _schedule(steps: float, rate: float, options: Options) -> Schedule:
-    chosen = max(300, int(round(steps, -2))) if options.steps is None else options.steps
+    chosen = max(_FEWEST_STEPS, int(round(steps, -2))) if options.steps is None else options.steps
     return Schedule(chosen, options.learning_rate or rate, options.seed)
 
 
