@@ -1,0 +1,1 @@
+"""Scoring scikit-learn estimators example by example, and checking their data."""

@@ -1,0 +1,123 @@
+"""The metrics that are a mean of one bounded number an example."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.errors import InputError, check_finite, check_range, quoted
+
+Floats = NDArray[np.float64]
+PerExample = Callable[[Any, Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Metric:
+    values: PerExample
+    higher_is_better: bool
+    range: tuple[float, float]
+
+
+def metric_of(metric: Any, cap: Any, ends: Any, higher_is_better: bool | None) -> Metric:
+    if callable(metric):
+        if higher_is_better is None or cap is not None:
+            raise InputError(
+                "a function as the metric needs higher_is_better=True or False, takes range= and "
+                "not cap=, and must give one number for each example of (estimator, X, y)"
+            )
+        return Metric(metric, higher_is_better, check_range((0, 1) if ends is None else ends))
+    if not isinstance(metric, str) or metric not in _BOUNDED | _UNBOUNDED:
+        raise InputError(
+            f"metric is {quoted(metric)}; use {', '.join(_BOUNDED | _UNBOUNDED)} or a function. "
+            "Only a mean of one bounded number an example can be certified, which F1, precision, "
+            "recall, ROC AUC, balanced accuracy and R² are not"
+        )
+    if ends is not None or higher_is_better is not None:
+        raise InputError(f"{metric} has its own range and direction; leave them out")
+    if metric in _BOUNDED:
+        if cap is not None:
+            raise InputError(f"{metric} lies from 0 to 1; leave out cap")
+        return Metric(_BOUNDED[metric], metric == "accuracy", (0.0, 1.0))
+    if cap is None or check_finite("cap", cap) <= 0:
+        raise InputError(
+            f"{metric} has no upper limit, so one unseen example could outweigh all the others; "
+            "give a cap above 0, chosen without these examples, to certify min(loss, cap)"
+        )
+    loss = _UNBOUNDED[metric]
+    return Metric(lambda *given: np.minimum(loss(*given), cap), False, (0.0, float(cap)))
+
+
+def one_for_each(values: Any, examples: int) -> Floats:
+    try:
+        numbers = np.asarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"the metric gave {quoted(values)}; give numbers") from None
+    if numbers.shape != (examples,):
+        raise InputError(
+            f"the metric gave shape {numbers.shape}; give one number for each of the "
+            f"{examples:,} examples, since a summary such as a scorer's cannot be certified"
+        )
+    return numbers
+
+
+def _side_by_side(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """As matrices of one shape: a column of labels would broadcast against a vector."""
+    predicted, truth = (np.asarray(each) for each in (estimator.predict(X), y))
+    predicted, truth = predicted.reshape(len(predicted), -1), truth.reshape(len(truth), -1)
+    if predicted.shape != truth.shape:
+        raise InputError(f"it predicts shape {predicted.shape}, but y has shape {truth.shape}")
+    return predicted, truth
+
+
+def _right(estimator: Any, X: Any, y: Any) -> Any:
+    from sklearn.base import BaseEstimator, is_regressor
+
+    if isinstance(estimator, BaseEstimator) and is_regressor(estimator):
+        raise InputError('a regressor; give metric="absolute_error" or "squared_error", and cap')
+    predicted, truth = _side_by_side(estimator, X, y)
+    if truth.shape[1] == 1 and hasattr(estimator, "classes_"):
+        _true_classes(estimator, y)
+    return (predicted == truth).all(axis=1)
+
+
+def _true_classes(estimator: Any, y: Any) -> NDArray[np.bool_]:
+    """A row for each example, which is empty if its class was not in the training set."""
+    labels = np.asarray(y, object).reshape(-1, 1)
+    marks: NDArray[np.bool_] = labels == np.asarray(estimator.classes_, object)
+    if not marks.any():
+        raise InputError(
+            f"its classes are {quoted(estimator.classes_)}, and no label of y is among them; "
+            "code the labels as in training"
+        )
+    return marks
+
+
+def _brier(estimator: Any, X: Any, y: Any) -> Any:
+    marks = _true_classes(estimator, y)
+    squares = ((estimator.predict_proba(X) - marks) ** 2).sum(axis=1) + ~marks.any(axis=1)
+    return np.minimum(squares / 2, 1)  # only rounding can take it past 1
+
+
+def _log_loss(estimator: Any, X: Any, y: Any) -> Any:
+    chances = (estimator.predict_proba(X) * _true_classes(estimator, y)).sum(axis=1)
+    with np.errstate(divide="ignore"):
+        return -np.log(np.minimum(chances.astype(np.float64), 1))
+
+
+def _residuals(estimator: Any, X: Any, y: Any) -> Floats:
+    predicted, truth = _side_by_side(estimator, X, y)
+    return predicted.astype(np.float64) - truth.astype(np.float64)
+
+
+_BOUNDED: dict[str, PerExample] = {
+    "accuracy": _right,
+    "error": lambda *given: ~_right(*given),
+    "brier": _brier,
+}
+_UNBOUNDED: dict[str, PerExample] = {
+    "log_loss": _log_loss,
+    "absolute_error": lambda *given: np.abs(_residuals(*given)).mean(axis=1),
+    "squared_error": lambda *given: np.square(_residuals(*given)).mean(axis=1),
+}
