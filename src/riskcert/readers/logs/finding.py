@@ -33,7 +33,9 @@ def logs_of_one_tool(paths: Sequence[Path], source: str) -> tuple[Tool, list[Pat
             )
         for tool, file in logs:
             found.setdefault(tool, {}).setdefault(os.path.realpath(file), file)
-    if len(found) != 1:
+    if not found:
+        raise InputError("no paths; give a log, or a folder of them")
+    if len(found) > 1:
         raise InputError(
             f"{source}: holds logs of both lm-eval and Inspect, whose examples cannot be matched; "
             "give those of one tool"
