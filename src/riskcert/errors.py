@@ -1,6 +1,7 @@
 """The errors that riskcert raises on purpose, and the checks that several layers share."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -99,6 +100,12 @@ def check_distribution(name: str, weights: Any) -> NDArray[np.float64]:
     if abs((total := math.fsum(numbers)) - 1) > 1e-6:
         raise InputError(f"{name} sums to {total:.9g}, not 1; divide it by its sum")
     return numbers / total
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    every = list(names)
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quoted, every[:most])) + rest
 
 
 def quoted(text: object, most: int = 80) -> str:

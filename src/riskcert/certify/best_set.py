@@ -8,7 +8,7 @@ import numpy as np
 from riskcert.certificate import BestSet, Candidates, Entry, Exclusion, Sample
 from riskcert.certificate.document import MOST_RANKED
 from riskcert.certificate.sample import MOST_DISTINCT_VALUES
-from riskcert.certify.search import Selection
+from riskcert.certify.search import Selection, paired_theorem
 from riskcert.certify.theorems import log_of
 from riskcert.certify.variables import difference, sample_of
 from riskcert.errors import InputError
@@ -30,7 +30,7 @@ def best_set_of(
             f"table has {len(table.columns):,}"
         )
     rivals = Candidates(name="rivals", count=max(1, len(table.columns) - 1))
-    entries, theorem = (rivals, *paired), selection.paired_theorem
+    entries, theorem = (rivals, *paired), paired_theorem(table, selection)
     cost = log_of(rivals.count / selection.share) - math.log(delta)
     dropped: dict[str, Exclusion] = {}
     for name, rival in _likely_defeats(table, selection.direction, cost):
@@ -57,6 +57,11 @@ def _likely_defeats(table: Table, direction: int, cost: float) -> Iterator[tuple
     that goes against the rival, as in Gaffke's bound.
     """
     names, width = sorted(table.columns), table.hi - table.lo
+    if table.over_tasks:  # those bounds look at the mean alone, so the best mean convinces most
+        leader = min(names, key=lambda name: direction * table.means[name])
+        yield from ((name, leader) for name in names if name != leader)
+        return
+    table.require_whole("--best-set")
     best, worst = (table.lo, table.hi)[::direction]
     as_rival, as_loser = (
         np.abs(np.array([table.filled(name, fill) for name in names]) - best) / width

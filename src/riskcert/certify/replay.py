@@ -9,7 +9,9 @@ from riskcert.certificate import Certificate, Complexity, Sample, TableSummary
 from riskcert.certify import complexity
 from riskcert.certify.variables import values_of
 from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
+from riskcert.readers.results import Direction, Request, read_results
 from riskcert.readers.table import Table, read_table
+from riskcert.readers.values import CellRule
 from riskcert.verify import variables
 from riskcert.verify.variables import rounding_allowance
 
@@ -19,16 +21,15 @@ def check_replay(certificate: Certificate, data: Any) -> None:
     recorded = certificate.evidence.table
     if recorded is None:
         raise VerificationError("the certificate records no table to compare the data with")
-    fill = None if recorded.missing is None else recorded.missing.fill
+    direction = variables.loss_direction(certificate)
     try:
-        table = read_table(data, recorded.lo, recorded.hi, recorded.id_column, fill)
+        table = _read_again(data, recorded, "loss" if direction == 1 else "score")
     except UnreadableError:
         raise
     except InputError as error:
         raise VerificationError(f"the data is not the certified table: {error}") from None
-    if difference := _difference(recorded, table.summary()):
+    if difference := _difference(recorded, table):
         raise VerificationError(f"{table.source} is not the certified table: {difference}")
-    direction = variables.loss_direction(certificate)
     for claim, sample in zip(certificate.claims, certificate.evidence.samples, strict=True):
         entries = certificate.ledger.named(claim.pays)
         for part, terms in variables.of_claim(claim, sample, entries, recorded, direction):
@@ -38,6 +39,16 @@ def check_replay(certificate: Certificate, data: Any) -> None:
     for entry in certificate.ledger:
         if isinstance(entry, Complexity):
             _check_complexity(entry, table)
+
+
+def _read_again(data: Any, recorded: TableSummary, direction: Direction) -> Table:
+    if recorded.reading is None:  # the certificate is of a plain wide table
+        fill = None if recorded.missing is None else recorded.missing.fill
+        return read_table(data, recorded.lo, recorded.hi, recorded.id_column, fill)
+    average = None if recorded.tasks is None else recorded.tasks.average
+    request = Request.to_repeat(recorded.reading, recorded.id_column, average)
+    rule = CellRule(recorded.lo, recorded.hi, gaps_allowed=recorded.missing is not None)
+    return read_results(data, request, rule, direction)[0]
 
 
 def _check_histogram(sample: Sample, terms: variables.Terms, table: Table) -> None:
@@ -59,13 +70,18 @@ def _check_complexity(entry: Complexity, table: Table) -> None:
         raise VerificationError(f"the table's complexity is {found}, above {entry.value}")
 
 
-def _difference(recorded: TableSummary, found: TableSummary) -> str | None:
+def _difference(recorded: TableSummary, table: Table) -> str | None:
+    if missing := recorded.means.keys() - table.columns.keys():
+        return f"it has no column {quoted(min(missing))}"
+    if extra := table.columns.keys() - recorded.means.keys():
+        return f"it has the extra column {quoted(min(extra))}"
+    found = table.summary(recorded.digest_column)
+    if found.tasks != recorded.tasks:
+        return "its tasks, or their numbers of examples, differ"
+    if found.groups != recorded.groups:
+        return "its groups, or their number of rows, differ"
     if found.rows != recorded.rows:
         return f"it has {found.rows:,} rows, not {recorded.rows:,}"
-    if missing := recorded.means.keys() - found.means.keys():
-        return f"it has no column {quoted(min(missing))}"
-    if extra := found.means.keys() - recorded.means.keys():
-        return f"it has the extra column {quoted(min(extra))}"
     if found.missing != recorded.missing:
         return "its columns miss other numbers of cells"
     for name, mean in recorded.means.items():

@@ -22,6 +22,7 @@ THEOREMS = {
     "rademacher": "rademacher/1",
 }
 COUNTING = ("gaffke", "kl", "log-mean", "hoeffding")
+_OVER_TASKS = {"kl": "kl-tasks/1", "hoeffding": "hoeffding-tasks/1"}
 GIBBS = ("gibbs", "gibbs-mcallester")
 
 
@@ -76,10 +77,28 @@ class Selection:
         """Of delta, for each claim and for the best set."""
         return Fraction(1, len(self.relations) * (1 + (self.baseline is not None)) + self.best_set)
 
-    @property
-    def paired_theorem(self) -> str:
-        """For differences. Whoever avoids Gaffke's conditions for the headline needs that here."""
-        return THEOREMS[self.method if self.method in COUNTING else "gaffke"]
+
+def default_method(table: Table) -> str:
+    """The tightest that holds. It follows from the table's design, not from its results."""
+    return "gaffke" if table.tasks is None else "kl"
+
+
+def theorem_for(table: Table, method: str) -> str:
+    if table.over_tasks:
+        if method not in _OVER_TASKS:
+            raise InputError(f"--method {method} does not bound an average over tasks; use kl")
+        return _OVER_TASKS[method]
+    if table.tasks is not None and method in ("gaffke", "anchored"):
+        raise InputError(
+            f"--method {method} does not hold for tasks of fixed sizes; use kl or log-mean"
+        )
+    return THEOREMS[method]
+
+
+def paired_theorem(table: Table, selection: Selection) -> str:
+    """For differences. Whoever avoids Gaffke's conditions for the headline needs that here."""
+    method = selection.method if selection.method in COUNTING else default_method(table)
+    return theorem_for(table, method)
 
 
 def choice_in(table: Table, selection: Selection) -> Candidates | PriorWeights:
@@ -110,7 +129,10 @@ def require_every_column(table: Table, choice: Candidates | PriorWeights, reason
         return
     shown = f"the table has {len(table.columns):,}"
     if isinstance(choice, Candidates):
-        raise InputError(f"{reason}, but --candidates is {choice.count:,} and {shown} columns")
+        raise InputError(
+            f"{reason}, but --candidates is {choice.count:,} and {shown} columns; add the other "
+            "columns, or do without that method or flag"
+        )
     raise InputError(
         f"{reason}, but the weights leave room for others than the columns; if there are none, "
         "give only the columns weights, and make them sum to 1 (fractions such as 1/3 are exact)"
@@ -119,9 +141,13 @@ def require_every_column(table: Table, choice: Candidates | PriorWeights, reason
 
 def subject_in(table: Table, selection: Selection) -> str:
     if selection.pick is not None:
-        return column_named(table, selection.pick, "--pick")
-    # Among equals, the larger weight gives the better bound; then the earlier column wins.
+        table.settle([column_named(table, selection.pick, "--pick")])
+        return selection.pick
     means, weights = table.means, selection.weights or {}
+    best = min(selection.direction * mean for mean in means.values())
+    near = best + 1e-12 * max(abs(table.lo), abs(table.hi))
+    table.settle([name for name, mean in means.items() if selection.direction * mean <= near])
+    # Among equals, the larger weight gives the better bound; then the earlier column wins.
     return min(means, key=lambda name: (selection.direction * means[name], -weights.get(name, 0)))
 
 

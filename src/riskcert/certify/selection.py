@@ -16,6 +16,7 @@ from riskcert.certificate import (
     Sample,
     Share,
     Shifts,
+    TaskSizes,
     sign,
 )
 from riskcert.certify.best_set import best_set_of
@@ -28,8 +29,10 @@ from riskcert.certify.search import (
     Selection,
     choice_in,
     column_named,
+    paired_theorem,
     require_every_column,
     subject_in,
+    theorem_for,
 )
 from riskcert.certify.variables import difference, sample_of
 from riskcert.readers.table import Table
@@ -48,15 +51,18 @@ def certify_selection(
         require_every_column(table, choice, "--best-set needs a column for every candidate")
         best_set = best_set_of(table, selection, _paired_entries(table, selection), delta)
     assumptions = _assumptions(table, selection, choice, questions[0])
-    return certify(questions, delta, assumptions, table.summary(), source, best_set=best_set)
+    # The whole digest seeds Rademacher's signs. Otherwise a large table is not read again for it.
+    is_partial = table.is_large and selection.method != "rademacher"
+    summary = table.summary(subject_in(table, selection) if is_partial else None)
+    return certify(questions, delta, assumptions, summary, source, best_set=best_set)
 
 
 def headline_questions(table: Table, selection: Selection, delta: float) -> list[Question]:
     """One for each side of the subject's mean."""
     choice, share = choice_in(table, selection), Share(fraction=selection.share)
-    subject = subject_in(table, selection)
+    theorem, subject = theorem_for(table, selection.method), subject_in(table, selection)
     weights = {subject: Fraction(1)}
-    entries: tuple[Entry, ...] = (choice, share)
+    entries: tuple[Entry, ...] = (choice, share, *_task_sizes(table))
     anchor = None
     if selection.method == "log-mean":
         entries += (Shifts(values=default_shifts(table.rows, table.hi - table.lo)),)
@@ -66,6 +72,7 @@ def headline_questions(table: Table, selection: Selection, delta: float) -> list
         entries += (anchor,)
     elif selection.method == "rademacher":
         require_every_column(table, choice, "--method rademacher measures every candidate")
+        table.require_whole("--method rademacher")
         entries = (complexity_of(table), share)
     elif selection.method in GIBBS:
         divergence = divergence_of(table, selection, choice, delta)
@@ -77,7 +84,6 @@ def headline_questions(table: Table, selection: Selection, delta: float) -> list
         if anchor is not None:
             parts = anchored_parts(table, subject, sign(relation), anchor.scale)
             sample = sample.model_copy(update={"parts": parts})
-        theorem = THEOREMS[selection.method]
         questions.append(Question(subject, selection.metric, relation, theorem, sample, entries))
     return questions
 
@@ -97,7 +103,7 @@ def gain_questions(table: Table, selection: Selection) -> list[Question]:
     if selection.baseline is None:
         return []
     baseline = column_named(table, selection.baseline, "--baseline")
-    subject, theorem = subject_in(table, selection), selection.paired_theorem
+    subject, theorem = subject_in(table, selection), paired_theorem(table, selection)
     entries = (choice_in(table, selection), *_paired_entries(table, selection))
     relations: list[Relation] = ["at_least", "at_most"]
     questions = []
@@ -113,9 +119,13 @@ def gain_questions(table: Table, selection: Selection) -> list[Question]:
 def _paired_entries(table: Table, selection: Selection) -> tuple[Entry, ...]:
     share = Share(fraction=selection.share)
     if selection.method != "log-mean":
-        return (share,)
+        return share, *_task_sizes(table)
     shifts = default_shifts(table.rows, 2 * (table.hi - table.lo))
     return share, Shifts(name="shifts for differences", values=shifts)
+
+
+def _task_sizes(table: Table) -> tuple[TaskSizes, ...]:
+    return (TaskSizes.of(table.tasks.sizes.tolist()),) if table.tasks and table.over_tasks else ()
 
 
 def _assumptions(
@@ -134,9 +144,15 @@ def _assumptions(
     if table.gaps:
         in_range = f"Every value lies from {table.lo:g} to {table.hi:g}; each missing one was "
         in_range += "filled against the claim."
-    independent = "The examples are independent draws from the distribution that matters."
-    settings = "The range, method, delta and examples were not chosen by their results."
-    ids = Assumption(kind="distinct-ids", status="checked", statement="No example id is repeated.")
+    unit = "examples" if table.groups is None else "groups"
+    independent = f"The {unit} are independent draws from the distribution that matters."
+    if table.tasks is not None:
+        independent = f"The {unit} are independent draws from their tasks, in fixed numbers."
+    options = [name for name in ("tasks", "metric", "filter") if getattr(table.reading, name, None)]
+    chosen = ["range", "method", "delta", *options, *(["average"] if table.tasks else [])]
+    settings = f"The {', '.join(chosen)} and {unit} were not chosen by their results."
+    distinct = f"No example id is {'repeated' if table.groups is None else 'in two groups'}."
+    ids = Assumption(kind="distinct-ids", status="checked", statement=distinct)
     found = [
         Assumption(kind="in-range", status="checked", statement=in_range),
         *([ids] if table.has_ids else []),

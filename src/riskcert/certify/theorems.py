@@ -41,9 +41,7 @@ def upper_bound(
     theorem: str, sample: Sample, subject: str, entries: Sequence[Entry], delta: float
 ) -> float:
     """The bound on the sample's true mean, before rounding and proof."""
-    choice = sum(_choice_cost(entry, subject) for entry in entries)
-    confidence = _confidence(entries, delta)
-    cost = choice + confidence
+    cost, confidence = cost_of(subject, entries, delta), _confidence(entries, delta)
     shifts = [shift for entry in entries if isinstance(entry, Shifts) for shift in entry.values]
     draws = [entry for entry in entries if isinstance(entry, Subsample)]
     anchors = [entry for entry in entries if isinstance(entry, Anchor)]
@@ -96,6 +94,11 @@ def upper_bound(
             value = rademacher.of_norms(depth, ratio, inputs, sample.size)
             return rademacher.upper(sample, cost, value)
     raise InputError(f"the theorem {quoted(theorem)} is unknown, or lacks its ledger entry")
+
+
+def cost_of(subject: str, entries: Sequence[Entry], delta: float) -> float:
+    """In nats: the choices, and the claim's share of delta."""
+    return sum(_choice_cost(entry, subject) for entry in entries) + _confidence(entries, delta)
 
 
 def anchor_upper_bound(sample: Sample, entries: Sequence[Entry], delta: float) -> float | None:

@@ -26,12 +26,20 @@ Range = Annotated[
 Candidates = Annotated[
     int | None, Option(metavar="N", help="How many candidates were tried in all.")
 ]
+Data = Annotated[
+    list[Path] | None,
+    Option(metavar="PATH", help="Also read this data again, and compare. Repeat it for several."),
+]
 Bits = Annotated[float | None, Option(help="The cost of choosing: log2 of 1/prior weight.")]
 
 
 def refuse_both(scores: bool, losses: bool) -> None:
     if scores and losses:
         raise InputError("--scores and --losses contradict each other; give one")
+
+
+def one_or_several(paths: list[Path] | None) -> Path | list[Path] | None:
+    return paths[0] if paths and len(paths) == 1 else paths or None
 
 
 def show_selection(certificate: Certificate, out: Path | None, as_json: bool) -> None:

@@ -15,9 +15,7 @@ from riskcert.report.words import printable
 def report(
     certificate: Annotated[Path, Argument(help="The certificate, or a run's folder.")],
     out: Annotated[Path, Option(metavar="FILE.html", help="Write the page here.")],
-    data: Annotated[
-        Path | None, Option(metavar="PATH", help="First read this data again, and compare.")
-    ] = None,
+    data: options.Data = None,
     guessing: Annotated[
         float | None, Option(metavar="VALUE", help="Mark what guessing would score on a table.")
     ] = None,
@@ -30,15 +28,16 @@ def report(
     """Verify a certificate, and show it on one self-contained HTML page."""
     if certificate.is_dir():
         certificate /= "certificate.json"
+    paths = options.one_or_several(data)
     try:
         report_api.html_report(
-            certificate, out=out, data=data, guessing=guessing, delta=delta, progress=True
+            certificate, out=out, data=paths, guessing=guessing, delta=delta, progress=True
         )
     except VerificationError as error:
         if as_json:
             print(json.dumps({"verified": False, "reason": str(error)}, indent=1))
         raise VerificationError(f"{certificate}: {error}; no page was written") from None
-    level = "arithmetic" if data is None else "replay"
+    level = "arithmetic" if paths is None else "replay"
     if as_json:
         print(json.dumps({"verified": True, "level": level, "out": str(out)}, indent=1))
     else:

@@ -8,29 +8,33 @@ from typer import Argument, Option
 
 from riskcert import api
 from riskcert.cli import options
-from riskcert.errors import InputError, RequirementError
+from riskcert.errors import RequirementError
 
 if TYPE_CHECKING:
     from riskcert.certify.comparison import Comparison
 
 
 def select(
-    table: Annotated[
-        Path,
-        Argument(help="CSV or Parquet: a row for each example, a column for each candidate."),
+    results: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE_OR_FOLDER...",
+            help="Logs of lm-eval or Inspect AI, or tables: CSV, TSV, JSON Lines, Parquet or xlsx.",
+        ),
     ],
     scores: options.Scores = False,
     losses: options.Losses = False,
     value_range: options.Range = (0.0, 1.0),
     delta: options.Delta = 0.05,
     method: Annotated[
-        str,
+        str | None,
         Option(
             metavar="NAME",
             help="gaffke, kl, log-mean, hoeffding, anchored (for near-copies), gibbs, "
-            "gibbs-mcallester or rademacher. Choose before you see the results.",
+            "gibbs-mcallester or rademacher. Choose before you see the results. The default is "
+            "gaffke, or kl for several tasks.",
         ),
-    ] = "gaffke",
+    ] = None,
     two_sided: options.TwoSided = False,
     pick: Annotated[
         str | None, Option(metavar="NAME", help="Certify this candidate, not the best observed.")
@@ -52,8 +56,38 @@ def select(
     missing: Annotated[
         str | None, Option(metavar="worst", help="Fill empty cells against the claim.")
     ] = None,
+    group_by: Annotated[
+        str | None, Option(metavar="NAME", help="Average the rows that share this column's value.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Keep this task. Repeat it for several.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="The metric, scorer or column of results.")
+    ] = None,
+    filter: Annotated[str | None, Option(metavar="NAME", help="The lm-eval filter.")] = None,
+    average: Annotated[
+        str | None,
+        Option(metavar="examples|tasks", help="Which to weight alike; examples by default."),
+    ] = None,
     id_column: Annotated[
         str | None, Option(metavar="NAME", help="The column of example ids.")
+    ] = None,
+    task_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column of tasks, whose sizes are fixed.")
+    ] = None,
+    candidate_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column of candidates, in a long table.")
+    ] = None,
+    label_column: Annotated[
+        str | None, Option(metavar="NAME", help="The labels; the other columns hold predictions.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A column that holds no candidate.")
+    ] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    files: Annotated[
+        str | None, Option(metavar="shards|candidates", help="What several table files are.")
     ] = None,
     require: Annotated[
         float | None, Option(metavar="VALUE", help="Exit with 1 if the bound is worse than this.")
@@ -64,17 +98,13 @@ def select(
 ) -> None:
     """Certify the best of many candidates scored on one evaluation set."""
     options.refuse_both(scores, losses)
-    if not scores and not losses:
-        raise InputError(
-            f"{table}: the file does not say which way is better; add --scores (higher is better) "
-            "or --losses (lower is better)"
-        )
     comparisons: list[Comparison] = []
     missed = None
     try:
         certificate = api.select(
-            scores=table if scores else None,
-            losses=table if losses else None,
+            None if scores or losses else results,
+            scores=results if scores else None,
+            losses=results if losses else None,
             range=value_range,
             delta=delta,
             method=method,
@@ -87,6 +117,17 @@ def select(
             compare=comparisons.append if compare else False,
             missing=missing,
             id_column=id_column,
+            group_by=group_by,
+            task=task or (),
+            metric=metric,
+            filter=filter,
+            average=average,
+            task_column=task_column,
+            candidate_column=candidate_column,
+            label_column=label_column,
+            ignore=ignore or (),
+            sheet=sheet,
+            files=files,
             require=require,
             out=out,
             seed=seed,
@@ -98,7 +139,8 @@ def select(
         from riskcert.report.comparison import describe_comparison
 
         # With --json, standard output is the certificate alone.
-        text = describe_comparison(comparison, certificate, method)
+        used = method or ("gaffke" if certificate.claims[0].theorem == "gaffke/1" else "kl")
+        text = describe_comparison(comparison, certificate, used)
         print(f"\n{text}", file=sys.stderr if as_json else sys.stdout)
     if missed is not None:
         raise missed

@@ -14,6 +14,10 @@ _NUMBER = re.compile(
 )
 _GROUPED = re.compile(r"[+-]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
+_VERDICTS = {
+    **dict.fromkeys(("pass", "passed", "correct", "yes"), 1.0),
+    **dict.fromkeys(("fail", "failed", "incorrect", "no"), 0.0),
+}
 _ABSENT = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
 
 
@@ -26,7 +30,9 @@ class MissingCellError(CellError):
 
 
 def cell_value(cell: object, lo: float, hi: float) -> float:
-    if isinstance(cell, Real | Decimal | np.bool_):
+    if isinstance(cell, int):
+        value = float(Decimal(cell))  # which has an infinity to overflow to
+    elif isinstance(cell, Real | Decimal | np.bool_):
         value = float(cell)
     else:
         value = _text_value("" if cell is None else str(cell).strip(), lo, hi)
@@ -48,6 +54,10 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None or text.lower() in _TRUTH
 
 
+def is_verdict(text: str) -> bool:
+    return text.lower() in _VERDICTS
+
+
 def is_absent(text: str) -> bool:
     return text.lower() in _ABSENT
 
@@ -57,6 +67,8 @@ def _text_value(text: str, lo: float, hi: float) -> float:
         return math.nan
     if text.lower() in _TRUTH:
         return _TRUTH[text.lower()]
+    if is_verdict(text):
+        return _VERDICTS[text.lower()]
     number = _NUMBER.fullmatch(text.replace("−", "-"))
     if number is None and _GROUPED.fullmatch(text):
         raise CellError(
@@ -66,7 +78,7 @@ def _text_value(text: str, lo: float, hi: float) -> float:
     if number is None:
         raise CellError(
             f"{quoted(text)} is not a number; correct it, or if the column is not a candidate, "
-            "remove it or name it with --id-column"
+            "remove it or name it with --id-column, --group-by, --task-column or --ignore"
         )
     digits, largest = number["digits"], max(abs(lo), abs(hi))
     if "," in digits and largest >= 1000:

@@ -1,22 +1,38 @@
-"""Named columns of unchecked cells, from any source of a wide table."""
+"""Named columns of unchecked cells, from any source of a table."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from riskcert.errors import InputError, UnreadableError, quoted
-from riskcert.readers.cells import is_number
-from riskcert.readers.text import is_blank, read_rows
+from riskcert.readers.cells import is_number, is_verdict
+from riskcert.readers.json_lines import read_json_lines
+from riskcert.readers.sheets import read_sheet
+from riskcert.readers.text import Row, is_blank, read_rows
 
-# A numeric array, or cells of any type.
-Column = NDArray[Any] | Sequence[object]
+if TYPE_CHECKING:
+    import polars as pl
+
+# A numeric array, or cells of any type. Only a streamed table has Series.
+Column: TypeAlias = "NDArray[Any] | Sequence[object] | pl.Series"
 
 PANDAS_INDEX = "__index_level_0__"
+PARQUET = (".parquet", ".pq")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
+WORKBOOKS = (".xlsx", ".xlsm")
+MOST_COLUMNS = 10**6
+
+
+def row_number(row: int) -> str:
+    return f"row {row + 1}"
 
 
 @dataclass(frozen=True)
@@ -24,21 +40,38 @@ class Grid:
     source: str
     names: list[str]
     columns: list[Column]
-    lines: list[int] | None = None
-    # Lines with nothing in them. Whether they are lost examples depends on there being ids.
-    blank_lines: tuple[int, ...] = ()
+    place: Callable[[int], str] = row_number
+    # A line with nothing in it. Whether it is a lost example depends on there being ids.
+    first_blank: str | None = None
+    skipped: int = 0  # titles and blank lines
 
-    def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @cached_property
+    def named(self) -> dict[str, Column]:
+        """Once `check_names` has passed, only empty columns can be lost here."""
+        return dict(zip(reversed(self.names), reversed(self.columns), strict=True))
+
+    def at(self, row: int, name: str) -> str:
+        return f"{self.source}, {self.place(row)}, column {quoted(name)}"
+
+    def take(self, rows: Sequence[int]) -> "Grid":
+        columns: list[Column] = [
+            each[list(rows)] if isinstance(each, np.ndarray) else [each[row] for row in rows]
+            for each in self.columns
+        ]
+        return replace(self, columns=columns, place=lambda row: self.place(rows[row]))
 
 
-def grid_of(table: Any) -> Grid:
+def grid_of(table: Any, sheet: str | None = None) -> Grid:
     """Accept a path, a pandas or polars frame, a dict of columns, or an array."""
     if isinstance(table, str | os.PathLike):
-        return _from_file(Path(table))
+        return _from_file(Path(table), sheet)
     libraries = {kind.__module__.partition(".")[0] for kind in type(table).__mro__}
     if "polars" in libraries:
-        return _from_polars("the table", table)
+        return from_polars("the table", table)
     if "pandas" in libraries:
         return _from_pandas(table)
     if isinstance(table, Mapping):
@@ -53,14 +86,49 @@ def grid_of(table: Any) -> Grid:
     return Grid("the table", [str(index) for index in range(len(columns))], list(columns))
 
 
-def _from_file(path: Path) -> Grid:
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        return _from_text(path)
-    import polars as pl  # slow to import, and CSV does without it
+def check_names(grid: Grid) -> None:
+    """Refuse a grid with no rows, a repeated name, or values under no name but in the first."""
+    if not grid.rows:
+        raise InputError(f"{grid.source}: no rows; give a row for each example")
+    for name, count in Counter(filter(None, grid.names)).items():
+        if count > 1:
+            first = grid.names.index(name)
+            raise InputError(
+                f"{grid.source}: the name {quoted(name)} is repeated, in columns {first + 1} and "
+                f"{grid.names.index(name, first + 1) + 1}; give each candidate its own name"
+            )
+    for position, name in enumerate(grid.names[1:], start=1):
+        if not name and any(labels_of(grid.columns[position])):
+            raise InputError(
+                f"{grid.source}: column {position + 1} has values but no name; give the table one "
+                "header row, with a name for every column"
+            )
+
+
+def labels_of(column: Column) -> list[str]:
+    """The cells as names, which are the same whether 7 was saved as text, an integer or a float."""
+    return [cell.strip() if type(cell) is str else _label(cell) for cell in cells_of(column)]
+
+
+def cells_of(column: Column) -> Sequence[object]:
+    if isinstance(column, Sequence):
+        return column
+    cells: list[object] = column.tolist() if isinstance(column, np.ndarray) else column.to_list()
+    return cells
+
+
+def _label(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if cell != cell else str(int(cell) if cell.is_integer() else cell)
+    return "" if cell is None or type(cell).__name__ == "NAType" else str(cell).strip()
+
+
+@contextmanager
+def parquet_errors(path: object) -> Iterator[None]:
+    import polars as pl  # slow to import, and a small CSV does without it
 
     try:
-        with path.open("rb") as file:  # given a name, polars would expand globs and fetch URLs
-            return _from_polars(str(path), pl.read_parquet(file))
+        yield
     except OSError as error:
         raise UnreadableError.of(path, error) from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -68,48 +136,81 @@ def _from_file(path: Path) -> Grid:
         raise InputError(f"{path}: not valid Parquet ({reason}); write it again") from None
 
 
-def _from_text(path: Path) -> Grid:
-    rows = read_rows(path)
-    header_line, header = next(rows, (0, []))
-    if not header:
-        raise InputError(f"{path}: no rows; give a header of names and a row for each example")
-    names = [name.strip() for name in header]
-    if _looks_like_data(names, header_line):
+def _from_file(path: Path, sheet: str | None) -> Grid:
+    suffix = path.suffix.lower()
+    if suffix in PARQUET:
+        import polars as pl
+
+        # Given a name, polars would expand globs and fetch URLs.
+        with parquet_errors(path), path.open("rb") as file:
+            return from_polars(str(path), pl.read_parquet(file))
+    if suffix in JSON_LINES:
+        named, lines, skipped = read_json_lines(path)
+        columns: list[Column] = list(named.values())
+        return Grid(str(path), list(named), columns, line_in(lines), skipped=skipped)
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise InputError(f"{path}: {suffix} files are not read; save it as xlsx or CSV")
+    rows = read_sheet(path, sheet) if suffix in WORKBOOKS else read_rows(path)
+    header = header_of(str(path), rows)
+    grid = under_header(str(path), header, rows)
+    return replace(grid, skipped=grid.skipped + header[0] - 1)
+
+
+def header_of(source: str, rows: Iterator[Row]) -> Row:
+    line, cells = next(rows, (0, []))
+    if not cells:
+        raise InputError(f"{source}: no rows; give a header of names and a row for each example")
+    if len(cells) > MOST_COLUMNS:
+        raise InputError(f"{source}: {len(cells):,} columns, past the limit of {MOST_COLUMNS:,}")
+    names = [name.strip() for name in cells]
+    if _looks_like_data(names, line):
         raise InputError(
-            f"{path}, line {header_line}: {quoted(' '.join(names))} could be results, not names; "
+            f"{source}, line {line}: {quoted(' '.join(names))} could be results, not names; "
             "add a header row, or a first column called id"
         )
+    return line, names
+
+
+def under_header(source: str, header: Row, rows: Iterable[Row]) -> Grid:
+    header_line, names = header
     lines: list[int] = []
-    blank_lines: list[int] = []
+    blanks: list[int] = []
     flat: list[str] = []
+    skipped = 0
     for line, cells in rows:
         if is_blank(cells):
+            skipped += 1
             # With one column, an empty line is how an empty cell is written.
             if len(cells) > 1 or len(names) == 1:
-                blank_lines.append(line)
+                blanks.append(line)
         elif len(cells) == len(names):
             lines.append(line)
             flat += cells
         else:
             raise InputError(
-                f"{path}, line {line}: the header on line {header_line} has {len(names)} cells, "
+                f"{source}, line {line}: the header on line {header_line} has {len(names)} cells, "
                 f"but {quoted(','.join(cells), most=40)} has {len(cells)}; give every row one cell "
                 "for each column, and delete lines that are not part of the table"
             )
     if len(names) == 1 and lines:
-        blank_lines = [line for line in blank_lines if line < lines[-1]]
+        blanks = [line for line in blanks if line < lines[-1]]
     columns: list[Column] = [flat[index :: len(names)] for index in range(len(names))]
-    return Grid(str(path), names, columns, lines, tuple(blank_lines))
+    first_blank = f"line {blanks[0]}" if blanks else None
+    return Grid(source, names, columns, line_in(lines), first_blank, skipped)
+
+
+def line_in(lines: Sequence[int]) -> Callable[[int], str]:
+    return lambda row: f"line {lines[row]}"
 
 
 def _looks_like_data(names: list[str], line: int) -> bool:
     """Numbers can be names, such as checkpoint steps, but results look the same."""
-    if not all(is_number(name) for name in names):
+    if not all(is_number(name) or is_verdict(name) for name in names):
         return False
     return line > 1 or not all(name.isdigit() for name in names) or set(names) <= {"0", "1"}
 
 
-def _from_polars(source: str, frame: Any) -> Grid:
+def from_polars(source: str, frame: Any) -> Grid:
     import polars as pl
 
     whole = pl.DataFrame(frame.collect() if isinstance(frame, pl.LazyFrame) else frame)

@@ -1,10 +1,12 @@
 """Telling ids from candidates, and checking that no example is counted twice."""
 
 import re
-from collections import Counter
+from collections.abc import Sequence
 
-from riskcert.errors import InputError, quoted
-from riskcert.readers.grid import PANDAS_INDEX, Column, Grid
+import numpy as np
+
+from riskcert.errors import InputError, listed, quoted
+from riskcert.readers.grid import PANDAS_INDEX, Column, Grid, labels_of
 
 _INDEX = re.compile(rf"|unnamed: 0|{PANDAS_INDEX}", re.IGNORECASE)
 _ID = re.compile(r"(?i:(.*[ _.-])?(id|idx|uid|uuid))|.*[a-z](Id|ID)")
@@ -13,28 +15,32 @@ _SUMMARIES = {"average", "avg", "grand total", "mean", "overall", "sum", "total"
 
 
 def id_positions(grid: Grid, id_column: str | None) -> list[int]:
-    """The columns that name examples, each checked, with the most telling one first."""
-    indexes = [
-        position
-        for position, name in enumerate(grid.names)
-        if _INDEX.fullmatch(name) and (name or position == 0)
+    """The columns that name examples, by their headings, with the most telling one first."""
+    indexes = [at for at, name in enumerate(grid.names) if is_index(name) and (name or at == 0)]
+    if id_column is not None:
+        return [grid.names.index(column_called(grid, id_column, "--id-column")), *indexes]
+    first = next((name for name in grid.names if not is_index(name)), "")
+    named = [
+        at
+        for at, name in enumerate(grid.names)
+        if is_id(name) or (name == first and name.lower() in _FIRST_COLUMN_IDS)
     ]
-    if id_column is None:
-        named = [position for position in range(len(grid.names)) if _is_id(grid, position)]
-    elif id_column in grid.names:
-        named = [grid.names.index(id_column)]
-    else:
-        shown = ", ".join(quoted(name) for name in grid.names[:5])
-        raise InputError(
-            f"{grid.source}: no column {quoted(id_column)} for --id-column; the first are {shown}"
-        )
-    if id_column is None:
-        for position in named + indexes:
-            _refuse_scores_as_ids(grid, position)
-    # Beside real ids, a frame's index may repeat without harm.
-    for position in named or indexes:
-        _check_ids(grid, position)
+    for position in named + indexes:
+        _refuse_scores_as_ids(grid, position)
     return named + indexes
+
+
+def telling_ids(names: Sequence[str]) -> list[str]:
+    """Those to check. Beside real ids, a frame's index may repeat without harm."""
+    return [name for name in names if not is_index(name)] or list(names)
+
+
+def is_id(name: str) -> bool:
+    return _ID.fullmatch(name) is not None
+
+
+def is_index(name: str) -> bool:
+    return _INDEX.fullmatch(name) is not None
 
 
 def is_summary(label: str) -> bool:
@@ -42,14 +48,99 @@ def is_summary(label: str) -> bool:
     return label.lower().rstrip(":") in _SUMMARIES
 
 
-def _is_id(grid: Grid, position: int) -> bool:
-    name = grid.names[position]
-    return bool(_ID.fullmatch(name)) or (position == 0 and name.lower() in _FIRST_COLUMN_IDS)
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def column_called(grid: Grid, name: str, flag: str) -> str:
+    """The heading that a flag means, in any letter case."""
+    if name in grid.names:
+        return name
+    found = [each for each in grid.names if plain_name(each) == plain_name(name)]
+    if len(found) != 1:
+        raise InputError(
+            f"{grid.source}: no column {quoted(name)} for {flag}; the columns are "
+            f"{listed(grid.names)}"
+        )
+    return found[0]
+
+
+def filled_labels(grid: Grid, name: str, noun: str) -> list[str]:
+    labels = labels_of(grid.named[name])
+    if "" in labels:
+        raise InputError(
+            f"{_at(grid, labels.index(''), name)}: the {noun} is empty; fill it in, or delete the "
+            "row if it is not an example"
+        )
+    return labels
+
+
+def check_ids(
+    grid: Grid, name: str, tasks: list[str] | None = None, groups: list[str] | None = None
+) -> None:
+    """An id may start again in each task, and may repeat within one group."""
+    last = grid.rows - 1
+    if is_summary(label := labels_of(grid.named[name][last:])[0]):
+        raise InputError(
+            f"{grid.source}, {grid.place(last)}: {quoted(label)} looks like a summary of the other "
+            "rows; delete it, or give it another id if it is an example"
+        )
+    if _are_plainly_distinct(grid.named[name]):
+        return
+    ids = filled_labels(grid, name, "id")
+    keys: Sequence[object] = ids if tasks is None else list(zip(tasks, ids, strict=True))
+    if len(set(keys)) == len(keys):
+        return
+    seen: dict[object, int] = {}
+    for row, key in enumerate(keys):
+        first = seen.setdefault(key, row)
+        if first == row or (groups is not None and groups[first] == groups[row]):
+            continue
+        remedy = (
+            f"repeats are not independent examples, so average them with --group-by "
+            f"{'COLUMN' if is_index(name) else quoted(name)}. If another column holds each row's "
+            "candidate or task, name it with --candidate-column or --task-column"
+            if groups is None
+            else "they are in different groups, which are then not independent. Group by a column "
+            "that keeps an example's rows together, or if this one numbers the rows of each group, "
+            "give the groups as --id-column too"
+        )
+        raise InputError(
+            f"{_at(grid, row, name)}: the id {quoted(ids[row])} is repeated from "
+            f"{grid.place(first)}; {remedy}"
+        )
+
+
+def check_blank_lines(grid: Grid) -> None:
+    """For a table without ids."""
+    if grid.first_blank:
+        raise InputError(
+            f"{grid.source}, {grid.first_blank}: every cell is empty, and without ids this could "
+            "be an unscored example; fill it in, with NA for --missing worst, or delete the line"
+        )
+
+
+def _at(grid: Grid, row: int, name: str) -> str:
+    return f"{grid.source}, {grid.place(row)}, the index" if is_index(name) else grid.at(row, name)
+
+
+def _are_plainly_distinct(column: Column) -> bool:
+    """The quick check, for millions of rows."""
+    if isinstance(column, Sequence):
+        return False
+    if isinstance(column, np.ndarray):
+        return column.dtype.kind in "iu" and bool(np.diff(np.sort(column)).all())
+    if column.dtype.is_integer():
+        return not column.has_nulls() and column.n_unique() == len(column)
+    if column.dtype.to_python() is not str or column.has_nulls():
+        return False
+    stripped = column.cast(str).str.strip_chars()
+    return not (stripped == "").any() and stripped.n_unique() == len(column)
 
 
 def _refuse_scores_as_ids(grid: Grid, position: int) -> None:
     """A candidate mistaken for ids would go unpaid."""
-    head = [str(cell).strip() for cell in grid.columns[position][:20]]
+    head = labels_of(grid.columns[position][:20])
     fractional = [cell for cell in head if re.fullmatch(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*", cell)]
     if fractional:
         raise InputError(
@@ -57,33 +148,3 @@ def _refuse_scores_as_ids(grid: Grid, position: int) -> None:
             f"{quoted(fractional[0])} looks like a result; rename it if it is a candidate, or "
             "name the ids with --id-column"
         )
-
-
-def _check_ids(grid: Grid, position: int) -> None:
-    ids = _as_text(grid.columns[position])
-    name = grid.names[position]
-    column = "the index" if _INDEX.fullmatch(name) else f"column {quoted(name)}"
-    if is_summary(ids[-1]):
-        raise InputError(
-            f"{grid.source}, {grid.place(len(ids) - 1)}: {quoted(ids[-1])} looks like a summary "
-            "of the other rows; delete it, or give it another id if it is an example"
-        )
-    distinct = set(ids)
-    if "" in distinct:
-        raise InputError(
-            f"{grid.source}, {grid.place(ids.index(''))}, {column}: the id is empty; give the "
-            "example an id, or delete the row if it is not one"
-        )
-    if len(distinct) < len(ids):
-        repeated = next(each for each, count in Counter(ids).items() if count > 1)
-        first = ids.index(repeated)
-        raise InputError(
-            f"{grid.source}, {grid.place(ids.index(repeated, first + 1))}, {column}: the id "
-            f"{quoted(repeated)} is repeated from {grid.place(first)}; repeats are not "
-            "independent examples, so average them into one row, or if the rows are different "
-            "candidates, give each candidate a column"
-        )
-
-
-def _as_text(column: Column) -> list[str]:
-    return ["" if cell is None else str(cell).strip() for cell in column]

@@ -1,159 +1,223 @@
-"""A wide result table: a row for each example and a column for each candidate."""
+"""A result table: a row for each example and a column for each candidate."""
 
 import hashlib
 import json
 import math
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from riskcert.certificate import Missing, TableSummary
+from riskcert.certificate import Average, Groups, Missing, Reading, TableSummary, Tasks
 from riskcert.certificate.sample import order_free_mean
-from riskcert.errors import InputError, quoted
-from riskcert.readers.cells import CellError, MissingCellError, cell_value
-from riskcert.readers.grid import Column, Grid, grid_of
-from riskcert.readers.ids import id_positions
+from riskcert.errors import InputError
+from riskcert.readers.grid import check_names, grid_of
+from riskcert.readers.grouping import Grouping
+from riskcert.readers.ids import check_blank_lines, check_ids, id_positions, telling_ids
+from riskcert.readers.values import CellRule
+from riskcert.readers.values import Floats as Floats
 
-Floats = NDArray[np.float64]
+LARGE_CELLS = 10**7  # past this, nothing looks at all of a table's cells at once unless it must
+MOST_WHOLE_CELLS = 2**28  # of a streamed table, for what must
+
+
+class Columns(Mapping[str, Floats]):
+    """Columns that are made when they are asked for."""
+
+    def __init__(self, names: Iterable[str], make: Callable[[str], Floats]) -> None:
+        self._names, self._make = dict.fromkeys(names), make
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._make(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Checked results, with NaN in the gaps. A streamed table has `sums`, and reads on demand."""
+
+    columns: Mapping[str, Floats]
+    rows: int
+    gaps: dict[str, int]  # for each column that has any
+    sums: dict[str, float] | None = None
+
+    @classmethod
+    def held(cls, columns: dict[str, Floats]) -> "Cells":
+        gaps = {name: int(np.isnan(values).sum()) for name, values in columns.items()}
+        rows = len(next(iter(columns.values())))
+        return cls(columns, rows, {name: count for name, count in gaps.items() if count})
 
 
 @dataclass(frozen=True)
 class Table:
-    """Every value lies from `lo` to `hi`, and no id or name is repeated.
+    """Every value lies from `lo` to `hi`, and no id or name is repeated. Gaps count as `fill`.
 
-    `gaps` marks the missing cells of each column that has any. In `columns`, they hold `fill`.
+    With `groups`, the cells of each group are averaged into one example. `tasks` sorts those
+    examples, and with an `average` over tasks, each task is averaged into one row.
     """
 
     source: str
-    columns: dict[str, Floats]
+    cells: Cells
     lo: float
     hi: float
     has_ids: bool
     id_column: str | None
     fill: float | None = None
-    gaps: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    groups: Grouping | None = None
+    tasks: Grouping | None = None
+    average: Average = "examples"
+    reading: Reading | None = None
+    _settled: set[str] = field(default_factory=set, init=False)
+
+    @property
+    def over_tasks(self) -> bool:
+        return self.tasks is not None and self.average == "tasks"
+
+    @cached_property
+    def _averaged(self) -> list[Grouping]:
+        return [each for each in (self.groups, self.tasks if self.over_tasks else None) if each]
 
     @property
     def rows(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return len(self._averaged[-1].labels) if self._averaged else self.cells.rows
+
+    @property
+    def gaps(self) -> dict[str, int]:
+        return self.cells.gaps
+
+    @cached_property
+    def columns(self) -> Mapping[str, Floats]:
+        return Columns(self.cells.columns, lambda name: self.filled(name, self._fill))
+
+    @property
+    def _fill(self) -> float:
+        return math.nan if self.fill is None else self.fill
 
     @cached_property
     def means(self) -> dict[str, float]:
-        return {name: order_free_mean(column) for name, column in self.columns.items()}
+        """Those of a streamed table can be off in the last digit, until they are settled."""
+        sums = self.cells.sums
+        if sums is None or self._averaged:
+            self._settled.update(self.columns)
+            found = {name: order_free_mean(self.columns[name]) for name in sorted(self.columns)}
+            return {name: found[name] for name in self.columns}
+        filled = sums | {name: sums[name] + n * self._fill for name, n in self.gaps.items()}
+        return {name: min(self.hi, max(self.lo, filled[name] / self.rows)) for name in self.columns}
 
-    @cached_property
-    def digest(self) -> str:
-        digest = hashlib.sha256(json.dumps(sorted(self.columns), separators=(",", ":")).encode())
-        digest.update(self.sorted_cells().data)
-        return digest.hexdigest()
+    def settle(self, names: Iterable[str]) -> None:
+        """Make these means exactly those of the columns, whatever the order of the rows."""
+        means = self.means
+        for name in sorted(set(names) - self._settled):
+            means[name] = order_free_mean(self.columns[name])
+            self._settled.add(name)
 
     def filled(self, name: str, fill: float) -> Floats:
         """The column, with `fill` in its gaps."""
-        column = self.columns[name]
-        return np.where(self.gaps[name], fill, column) if name in self.gaps else column
+        values = self.cells.columns[name]
+        if name in self.gaps:
+            values = np.where(np.isnan(values), fill, values)
+        return self._reduced(values, self.lo, self.hi)
 
-    def sorted_cells(self) -> Floats:
+    def _reduced(self, values: Floats, lo: float, hi: float) -> Floats:
+        for each in self._averaged:
+            values = each.means(values, lo, hi)
+        return values
+
+    @property
+    def is_large(self) -> bool:
+        return self.cells.rows * len(self.columns) > LARGE_CELLS
+
+    def require_whole(self, reason: str) -> None:
+        if self.cells.sums is not None and self.rows * len(self.columns) > MOST_WHOLE_CELLS:
+            raise InputError(
+                f"{self.source}: {reason} holds the whole table in memory, and it is past the "
+                f"limit of {MOST_WHOLE_CELLS:,} cells for that"
+            )
+
+    @cached_property
+    def digest(self) -> str:
+        return self._digest_of(sorted(self.columns))
+
+    def _digest_of(self, names: list[str]) -> str:
+        digest = hashlib.sha256(json.dumps(names, separators=(",", ":")).encode())
+        digest.update(self.sorted_cells(names).data)
+        return digest.hexdigest()
+
+    def sorted_cells(self, names: list[str] | None = None) -> Floats:
         """The same bytes for any order of rows or columns, with NaN in the gaps."""
-        columns = [self.filled(name, math.nan) for name in sorted(self.columns)]
+        if names is None:
+            names = sorted(self.columns)
+        if len(names) > 1:
+            self.require_whole("a digest of every column")
+        columns = [self.filled(name, math.nan) for name in names]
         cells = np.ascontiguousarray(np.column_stack(columns), ">f8")
-        cells.view(f"S{8 * len(columns)}").sort(axis=0)  # each row as one string of bytes
+        if self.gaps:
+            cells[np.isnan(cells)] = math.nan  # one NaN, whatever arithmetic made of it
+        if len(names) == 1:  # the same order as below, many times faster
+            return np.sort(cells.view(">u8").astype(np.uint64), axis=0).astype(">u8").view(">f8")
+        cells.view(f"S{8 * len(names)}").sort(axis=0)  # each row as one string of bytes
         return cells
 
-    def summary(self) -> TableSummary:
-        missing = None
-        if self.fill is not None and self.gaps:
-            counts = {name: int(gaps.sum()) for name, gaps in self.gaps.items()}
-            missing = Missing(fill=self.fill, counts=counts)
+    def summary(self, digest_column: str | None = None) -> TableSummary:
+        groups = tasks = None
+        if self.groups:
+            groups = Groups(count=len(self.groups.labels), rows=self.cells.rows)
+        if self.tasks:
+            sizes = dict(zip(self.tasks.labels, self.tasks.sizes.tolist(), strict=True))
+            tasks = Tasks(sizes=sizes, average=self.average)
         return TableSummary(
             rows=self.rows,
             lo=self.lo,
             hi=self.hi,
-            means=self.means,
+            means=dict(self.means),
             id_column=self.id_column,
-            missing=missing,
-            digest=self.digest,
+            missing=self._missing(),
+            groups=groups,
+            tasks=tasks,
+            reading=self.reading,
+            digest_column=digest_column,
+            digest=self.digest if digest_column is None else self._digest_of([digest_column]),
         )
+
+    def _missing(self) -> Missing | None:
+        if self.fill is None or not self.gaps:
+            return None
+        shares = None
+        if self.rows < self.cells.rows:
+            marks = ((name, np.isnan(self.cells.columns[name]) + 0.0) for name in sorted(self.gaps))
+            shares = {name: order_free_mean(self._reduced(each, 0, 1)) for name, each in marks}
+        return Missing(fill=self.fill, counts=self.gaps, shares=shares)
 
 
 def read_table(
     table: Any, lo: float, hi: float, id_column: str | None = None, fill: float | None = None
 ) -> Table:
-    """Read a CSV or Parquet file, a frame, a dict of columns or an array.
+    """Read a plain wide table, in which every column holds ids or a candidate's results.
 
     A missing value is refused, unless `fill` gives the worst value to put in its place.
     """
     grid = grid_of(table)
-    if not grid.columns or len(grid.columns[0]) == 0:
-        raise InputError(f"{grid.source}: no rows; give a row for each example")
-    _check_names(grid)
-    ids = id_positions(grid, id_column)
-    if grid.blank_lines and not ids:
-        raise InputError(
-            f"{grid.source}, line {grid.blank_lines[0]}: every cell is empty, and without ids "
-            "this could be an unscored example; fill it in, with NA for --missing worst, or "
-            "delete the line"
-        )
-    columns = {
-        name: _values(grid, position, lo, hi, gaps_allowed=fill is not None)
-        for position, name in enumerate(grid.names)
-        if position not in ids and name
-    }
+    check_names(grid)
+    ids = [grid.names[position] for position in id_positions(grid, id_column)]
+    for name in telling_ids(ids):
+        check_ids(grid, name)
+    if not ids:
+        check_blank_lines(grid)
+    rule = CellRule(lo, hi, gaps_allowed=fill is not None)
+    columns = {name: rule.values(grid, name) for name in grid.names if name and name not in ids}
     if not columns:
         raise InputError(f"{grid.source}: no candidates; add a column of results for each")
-    found = Table(grid.source, columns, lo + 0.0, hi + 0.0, bool(ids), id_column)
-    if fill is None:
-        return found
-    gaps = {name: gaps for name, values in columns.items() if (gaps := np.isnan(values)).any()}
-    filled = {name: np.where(gaps[name], fill + 0.0, columns[name]) for name in gaps}
-    return replace(found, columns=columns | filled, fill=fill + 0.0, gaps=gaps)
-
-
-def _check_names(grid: Grid) -> None:
-    for name, count in Counter(filter(None, grid.names)).items():
-        if count > 1:
-            first = grid.names.index(name)
-            raise InputError(
-                f"{grid.source}: the name {quoted(name)} is repeated, in columns {first + 1} and "
-                f"{grid.names.index(name, first + 1) + 1}; give each candidate its own name"
-            )
-    for position, name in enumerate(grid.names[1:], start=1):
-        if not name and any(str(cell).strip() for cell in grid.columns[position]):
-            raise InputError(
-                f"{grid.source}: column {position + 1} has values but no name; give the table one "
-                "header row, with a name for every column"
-            )
-
-
-def _values(grid: Grid, position: int, lo: float, hi: float, gaps_allowed: bool) -> Floats:
-    column = grid.columns[position]
-    values = _plain_numbers(column)
-    # Whatever the quick reading did not accept gets the careful one, once for each spelling.
-    known: dict[str, float] = {}
-    for row in np.flatnonzero(~((values >= lo) & (values <= hi))).tolist():
-        cell = column[row]
-        if (spelling := repr(cell)) not in known:
-            try:
-                known[spelling] = cell_value(cell, lo, hi)
-            except CellError as error:
-                if not (gaps_allowed and isinstance(error, MissingCellError)):
-                    place = f"{grid.place(row)}, column {quoted(grid.names[position])}"
-                    raise InputError(f"{grid.source}, {place}: {error}") from None
-                known[spelling] = math.nan
-        values[row] = known[spelling]
-    return values + 0.0  # -0.0 becomes 0.0
-
-
-def _plain_numbers(column: Column) -> Floats:
-    """The column as floats if that is simple, and otherwise NaN throughout."""
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        return column.astype(np.float64)
-    try:
-        if "_" not in "".join(column):  # type: ignore[arg-type]  # float() reads 0_1 as 1
-            return np.array(column, dtype=np.float64)
-    except (TypeError, ValueError):
-        pass
-    return np.full(len(column), np.nan)
+    fill = None if fill is None else fill + 0.0
+    return Table(grid.source, Cells.held(columns), lo + 0.0, hi + 0.0, bool(ids), id_column, fill)

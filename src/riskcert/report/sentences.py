@@ -15,6 +15,7 @@ from riskcert.certificate import (
     sign,
 )
 from riskcert.certificate.language import TOP_K
+from riskcert.report.reading import average_remarks, averaged_over
 from riskcert.report.words import confidence, counted, guarantee, places_for, printable, vacuous
 
 _ON = {
@@ -30,7 +31,7 @@ def claim_sentence(certificate: Certificate, *indexes: int) -> str:
     ends = {sign(claims[0].relation) * end for end in (sample.lo, sample.hi)}
     return guarantee(
         certificate.delta,
-        _quantity(certificate, claims[0]),
+        _averaged(_quantity(certificate, claims[0]), averaged_over(certificate.evidence.table)),
         {claim.relation: claim.bound for claim in claims},
         places_in(certificate),
         percent=ends == {0, 1},
@@ -45,7 +46,7 @@ def claim_sentences(certificate: Certificate) -> list[str]:
         lines.append(claim_sentence(certificate, *indexes))
         lines += [vacuous(claim.relation, len(claims) > 1) for claim in claims if claim.vacuous]
         lines += _remarks(certificate, claims[0])
-    return lines
+    return lines + average_remarks(certificate.evidence.table)
 
 
 def best_set_sentence(certificate: Certificate, best_set: BestSet) -> str:
@@ -94,6 +95,10 @@ def _quantity(certificate: Certificate, claim: Claim) -> str:
         return claim.metric + whose
     name = f"top-{TOP_K[claim.metric]} error" if claim.metric in TOP_K else "loss in bits per token"
     return f"{name}{whose} {_ON[claim.level]}"
+
+
+def _averaged(quantity: str, over: str) -> str:
+    return quantity.removesuffix(",") + over if over else quantity
 
 
 def _remarks(certificate: Certificate, claim: Claim) -> list[str]:

@@ -1,0 +1,46 @@
+"""Averaging the rows of each group, or the examples of each task."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskcert.readers.values import Floats
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Row i belongs to `labels[codes[i]]`. The labels are sorted, so the rows' order is lost."""
+
+    labels: list[str]
+    codes: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, labels: Sequence[str]) -> Self:
+        code_of = {label: code for code, label in enumerate(sorted(set(labels)))}
+        return cls(list(code_of), np.fromiter(map(code_of.__getitem__, labels), np.intp))
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes)
+
+    def means(self, values: Floats, lo: float, hi: float) -> Floats:
+        """The same to the last bit in any order of rows. NaN for a group that holds one.
+
+        Each value is cut into pieces on ever finer grids, so coarse that their sums are exact.
+        """
+        spare_bits = 52 - int(self.sizes.max()).bit_length()
+        power = math.frexp(max(abs(lo), abs(hi)))[1]
+        pieces = []
+        for _ in range(3):
+            power -= spare_bits
+            piece = np.ldexp(np.rint(np.ldexp(values, -power)), power)
+            pieces.append(np.bincount(self.codes, piece) / self.sizes)
+            values = values - piece
+            if not values.any():
+                break
+        return np.clip(sum(reversed(pieces), np.zeros(len(self.labels))), lo, hi) + 0.0

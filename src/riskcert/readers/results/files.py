@@ -1,0 +1,168 @@
+"""Several table files: shards of one table, or a file for each candidate."""
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riskcert.errors import InputError, UnreadableError, listed
+from riskcert.readers.cells import is_absent, is_number, is_verdict
+from riskcert.readers.grid import PARQUET, WORKBOOKS, Column, Grid, cells_of, check_names
+from riskcert.readers.ids import is_index, plain_name
+from riskcert.readers.results.request import Request
+from riskcert.readers.results.roles import METRIC, PREDICTION, roles_in
+from riskcert.readers.values import CellRule
+
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *PARQUET, *WORKBOOKS)
+_SHARD = re.compile(r"(.*[^a-z])?(part|shard|chunk)[_-]?[0-9].*|.*[0-9]-of-[0-9].*", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?P<number>[0-9]{1,9})-of-(?P<total>[0-9]{1,9})")
+_RUN = re.compile(r"seed|run|epoch|trial|repeat|ckpt|checkpoint|step", re.IGNORECASE)
+
+
+def paths_in(data: Any) -> list[Path]:
+    """Empty if the data is in memory. A list of strings could also be a column of cells."""
+    items = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(each, str | os.PathLike) for each in items):
+        return []
+    cells = [each.strip() for each in items if isinstance(each, str) and items is data]
+    if any(is_number(each) or is_verdict(each) or is_absent(each) for each in cells):
+        return []
+    return [Path(each) for each in items]
+
+
+def table_files(paths: Sequence[Path]) -> list[Path]:
+    found: dict[str, Path] = {}
+    for path in paths:
+        files = _files_under(path) if os.path.isdir(path) else [path]  # noqa: PTH112
+        for file in files:
+            if found.setdefault(os.path.realpath(file), file) is not file:
+                raise InputError(
+                    f"{file}: given twice, so its rows would count twice; give it once"
+                )
+    return sorted(found.values())
+
+
+def _files_under(path: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise UnreadableError.of(error.filename, error)
+
+    files: list[Path] = []
+    for folder, below, names in os.walk(path, onerror=refuse):
+        below[:] = [name for name in below if not name.startswith((".", "__"))]
+        kept = [name for name in names if not name.startswith((".", "~$"))]  # ~$ is Excel's lock
+        files += [Path(folder, name) for name in kept if name.lower().endswith(_SUFFIXES)]
+    if not files:
+        raise UnreadableError(
+            f"{path}: cannot be read (it holds no log, and no file ending {', '.join(_SUFFIXES)}); "
+            "check the path"
+        )
+    return files
+
+
+def are_shards(
+    source: str, files: list[Path], first: Grid, request: Request, rule: CellRule
+) -> bool:
+    """Taking candidates for shards would multiply the examples, so in doubt the user decides."""
+    if request.files is not None or len(files) == 1:
+        return request.files != "candidates"
+    in_one_folder = len({file.absolute().parent for file in files}) == 1
+    if in_one_folder and all(_SHARD.fullmatch(file.stem) for file in files):
+        return True
+    try:
+        roles = roles_in(first, request, rule)
+    except InputError:
+        return False  # if it is no candidate's file either, that reading names the fault
+    if roles.candidate is not None:
+        return True
+    named = [plain_name(name) for name in roles.values]
+    if len(named) == 1 or any(
+        METRIC.fullmatch(name) or PREDICTION.fullmatch(name) for name in named
+    ):
+        return False
+    if not all(map(is_index, roles.ids)):
+        return True  # no id may repeat, so no example can count twice
+    stems = {re.sub(r"[0-9]+", "0", file.stem) for file in files}
+    if in_one_folder and len(stems) == 1 and not _RUN.search(files[0].stem):
+        return True
+    raise InputError(
+        f"{source}: without ids, these files could hold different examples or the same ones "
+        "again; add ids, or --files shards if no example is in two files"
+    )
+
+
+def check_all_there(source: str, files: list[Path]) -> None:
+    """Names such as 00002-of-00010 say how many shards there are."""
+    numbered = [found for file in files if (found := _NUMBERED.search(file.stem))]
+    for total in {int(each["total"]) for each in numbered}:
+        have = {int(each["number"]) for each in numbered if int(each["total"]) == total}
+        if len(have) < total:
+            start = int(total in have)
+            lacking = next(each for each in range(start, total + 1) if each not in have)
+            raise InputError(
+                f"{source}: the names say {total:,} shards, but number {lacking} is missing, and "
+                f"{len(have):,} are here; give them all"
+            )
+
+
+def candidate_names(files: list[Path]) -> dict[str, Path]:
+    """The files' stems, or their folders, or both: whichever is shortest and tells them apart."""
+    whole = [Path(os.path.abspath(file)) for file in files]  # noqa: PTH100  (links keep their names)
+    below = [
+        path.relative_to(os.path.commonpath([each.parent for each in whole])) for path in whole
+    ]
+    options = [
+        [path.stem for path in below],
+        [path.parent.as_posix() for path in below],
+        [path.with_suffix("").as_posix() for path in below],
+        [path.as_posix() for path in below],
+    ]
+    names = next(names for names in options if len(set(names)) == len(files))
+    return dict(zip(names, files, strict=True))
+
+
+def check_same_columns(first: Grid, other: Grid) -> None:
+    if other.rows:  # a job may leave an empty shard
+        check_names(other)
+    if differing := (set(first.names) ^ set(other.names)) - {""}:
+        raise InputError(
+            f"{other.source}: its columns differ from those of {first.source} in "
+            f"{listed(sorted(differing))}; give every shard the same columns, or if each file is "
+            "a candidate, add --files candidates"
+        )
+
+
+def stacked(source: str, grids: list[Grid]) -> Grid:
+    """One table, whose rows still know their files."""
+    if len(grids) == 1:
+        return grids[0]
+    starts = [0, *accumulate(each.rows for each in grids)]
+    places = [(each.source, each.place) for each in grids]
+
+    def within(file: str, place: str) -> str:
+        return place if file == source else f"{Path(file).name}, {place}"
+
+    def place(row: int) -> str:
+        index = bisect_right(starts, row) - 1
+        return within(places[index][0], places[index][1](row - starts[index]))
+
+    names = [name for name in dict.fromkeys(grids[0].names) if all(name in g.named for g in grids)]
+    blanks = (within(each.source, each.first_blank) for each in grids if each.first_blank)
+    columns = [_end_to_end([each.named[name] for each in grids]) for name in names]
+    return Grid(source, names, columns, place, next(blanks, None), sum(g.skipped for g in grids))
+
+
+def _end_to_end(parts: list[Any]) -> Column:
+    kinds = {(type(part), getattr(part, "dtype", None)) for part in parts}
+    if len(kinds) > 1 or isinstance(parts[0], Sequence):
+        return list(chain.from_iterable(map(cells_of, parts)))
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    import polars as pl
+
+    joined: pl.Series = pl.concat(parts)
+    return joined

@@ -1,0 +1,85 @@
+"""Predictions beside their labels, as scores: 1 where they agree and 0 where they do not."""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+
+from riskcert.errors import InputError, quoted
+from riskcert.readers.cells import is_absent
+from riskcert.readers.grid import Grid, labels_of
+from riskcert.readers.spelling import number_in
+from riskcert.readers.values import CellRule, Floats
+
+Class = Decimal | str | None  # None is a missing one
+
+
+def agreements(grid: Grid, names: list[str], label: str, rule: CellRule) -> dict[str, Floats]:
+    """Letter case and the spelling of numbers do not count."""
+    if (rule.lo, rule.hi) != (0, 1):
+        raise InputError(f"{grid.source}: predictions score 0 or 1; leave out --range")
+    texts = labels_of(grid.named[label])
+    known = {text: class_of(text) for text in dict.fromkeys(texts)}
+    _check_labels(grid, label, texts, known)
+    labels = [known[text] for text in texts]
+    found = {}
+    for name in names:
+        guesses = _guesses(grid, name, set(known.values()), label)
+        pairs = zip(guesses, labels, strict=True)
+        scores = [
+            math.nan if one is None or other is None else one == other for one, other in pairs
+        ]
+        found[name] = np.array(scores, np.float64)
+        if not rule.gaps_allowed and np.isnan(found[name]).any():
+            row = int(np.isnan(found[name]).argmax())
+            column, noun = (label, "label") if labels[row] is None else (name, "prediction")
+            raise InputError(
+                f"{grid.at(row, column)}: the {noun} is missing; fill it in or give --missing "
+                "worst, because dropping the example would bias the result"
+            )
+    return found
+
+
+def class_of(text: str) -> Class:
+    if is_absent(text) and text.lower() != "none":  # a common name of a class
+        return None
+    number = number_in(text)
+    return text.casefold() if number is None else number
+
+
+def _check_labels(grid: Grid, label: str, texts: list[str], known: dict[str, Class]) -> None:
+    spelled: dict[str, str] = {}
+    for text, each in known.items():
+        if _is_fraction(each):
+            raise InputError(
+                f"{grid.at(texts.index(text), label)}: {quoted(text)} is not a class; for a "
+                f"regression, give each example's loss, with --range and --ignore {quoted(label)}"
+            )
+        if isinstance(each, str) and spelled.setdefault(each, text) != text:
+            raise InputError(
+                f"{grid.at(texts.index(text), label)}: the labels {quoted(spelled[each])} and "
+                f"{quoted(text)} differ only in letter case; spell one class one way, or rename "
+                "them if they are two"
+            )
+
+
+def _guesses(grid: Grid, name: str, classes: set[Class], label: str) -> list[Class]:
+    texts = labels_of(grid.named[name])
+    known = {text: class_of(text) for text in dict.fromkeys(texts)}
+    if "none" not in classes:
+        known |= {text: None for text in known if known[text] == "none"}
+    remedy = f"give the predicted class, or if the column holds none, --ignore {quoted(name)}"
+    for text, each in known.items():
+        if _is_fraction(each):
+            place = grid.at(texts.index(text), name)
+            raise InputError(f"{place}: {quoted(text)} is not a class; {remedy}")
+    if (given := set(known.values()) - {None}) and not given & classes:
+        raise InputError(
+            f"{grid.source}, column {quoted(name)}: none of its cells is a class in "
+            f"{quoted(label)}; {remedy}"
+        )
+    return [known[text] for text in texts]
+
+
+def _is_fraction(each: Class) -> bool:
+    return isinstance(each, Decimal) and each != each.to_integral_value()

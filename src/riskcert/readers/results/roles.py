@@ -1,0 +1,235 @@
+"""Which column of a table holds what: as the flags say, or else as the headings do."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from riskcert.errors import InputError, listed, quoted
+from riskcert.readers.grid import Grid, check_names, labels_of
+from riskcert.readers.ids import (
+    column_called,
+    id_positions,
+    is_id,
+    is_index,
+    plain_name,
+    telling_ids,
+)
+from riskcert.readers.results.request import Request
+from riskcert.readers.values import CellRule
+
+# All are matched against `plain_name`.
+_CANDIDATE = re.compile(
+    r"(candidate|model|system|agent|checkpoint|run|method|config)(_?(name|id))?"
+)
+_TASK = re.compile(r"(sub_?)?task(_name)?")
+_LABEL = re.compile(r"(true_|gold_)?labels?|y_true|gold|(ground_)?truth|target|answer")
+_EXAMPLE = re.compile(r"doc|example|instance|item|problem|question|sample")
+_REPEAT = re.compile(r"(attempt|epoch|rep|repeat|run|sample|seed|trial)(_(id|idx|index|number))?")
+PREDICTION = re.compile(r"(.*[_.])?(pred|preds|predicted|predictions?|y_?hat)([_.].*)?")
+METRIC = re.compile(
+    r"(.*\.)?(scores?|loss|value|result|reward|grade|(is_)?correct|acc(_norm)?|accuracy|pass(ed)?"
+    r"|pass@\d+|success|resolved|error|em|exact_match|f1|precision|recall|bleu|chrf|rouge\w*|wer)"
+)
+_STRUCTURE = re.compile(
+    r"benchmark|cluster|conversation|dataset|group|passage|subject|subset|(sub_?)?task(_name)?"
+)
+_FOLDS = re.compile(r"split\d+_(test|train)_.+|(cv_?|k_?)?fold(_id)?|fit_time")
+
+
+@dataclass(frozen=True)
+class Roles:
+    ids: list[str]  # those to check, the most telling first
+    values: list[str]  # each candidate's in a wide table, and otherwise the only one
+    group: str | None
+    task: str | None
+    candidate: str | None
+    label: str | None  # with it, `values` hold predictions
+    ignored: list[str]
+    # Columns that say which metric or filter a row is for, by flag.
+    choosers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys([*self.ids, *filter(None, (self.group, self.task))]))
+
+
+def roles_in(grid: Grid, request: Request, rule: CellRule, one_candidate: bool = False) -> Roles:
+    check_names(grid)
+    unwanted = set(map(plain_name, request.ignore))
+    ignored = [name for name in grid.names if plain_name(name) in unwanted]
+    left = _Unassigned(grid, rule, ignored)
+    _refuse_folds(grid, left.names)
+    id_column = left.flagged(request.id_column, "--id-column")
+    group = left.flagged(request.group_by, "--group-by")
+    task = left.flagged(request.task_column, "--task-column")
+    label = left.flagged(request.label_column, "--label-column")
+    candidate = left.flagged(request.candidate_column, "--candidate-column")
+    if group is not None:  # the rows of a group may be numbered, and the numbers are no candidate
+        ignored += left.take([name for name in left.matching(_REPEAT) if left.numbers_rows(name)])
+    if one_candidate:
+        ignored += left.take([name for name in left.matching(_CANDIDATE) if left.is_constant(name)])
+    elif candidate is None:
+        candidate = left.candidate()
+    is_wide = candidate is None and not one_candidate
+    choosers = {
+        flag: name
+        for flag in ("metric", "filter")
+        for name in left.take(left.holding_names(re.compile(flag)))
+    }
+    found_task = None if task else next(iter(left.holding_names(_TASK)), None)
+    ids = left.ids(id_column, is_wide)
+    if group is not None and all(map(is_index, ids)):
+        ids = [group]
+    if found_task is not None:
+        left.take([found_task])
+        if any(not is_index(name) for name in ids):
+            task = found_task
+        else:
+            ids = [found_task]
+    if request.tasks and task is None:
+        raise InputError(f"{grid.source}: no column of tasks for --task; give --task-column")
+    if request.filter is not None and "filter" not in choosers:
+        raise InputError(f"{grid.source}: no column called filter; leave out --filter")
+    roles = Roles(ids, left.names, group, task, candidate, label, ignored, choosers)
+    metric = None if "metric" in choosers else request.metric
+    return _wide(left, roles, metric) if is_wide else _narrow(left, roles, metric)
+
+
+class _Unassigned:
+    """The columns that have no role yet."""
+
+    def __init__(self, grid: Grid, rule: CellRule, ignored: list[str]) -> None:
+        self.grid, self.rule = grid, rule
+        has_index = not grid.names[0] and any(labels_of(grid.columns[0]))
+        self.names = [""] * has_index + [name for name in grid.names if name not in ("", *ignored)]
+
+    def take(self, names: list[str]) -> list[str]:
+        self.names = [name for name in self.names if name not in names]
+        return names
+
+    def flagged(self, name: str | None, flag: str) -> str | None:
+        return None if name is None else self.take([column_called(self.grid, name, flag)])[0]
+
+    def matching(self, pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in self.names if pattern.fullmatch(plain_name(name))]
+
+    def holding_names(self, pattern: re.Pattern[str]) -> list[str]:
+        """A candidate may be called model or task too. Its first cell is then a result."""
+        first = {name: labels_of(self.grid.named[name][:1])[0] for name in self.matching(pattern)}
+        return [name for name in first if not self.rule.is_result(first[name])]
+
+    def holds_results(self, name: str) -> bool:
+        return all(map(self.rule.is_result, self.distinct(name)))
+
+    def distinct(self, name: str) -> set[str]:
+        return set(labels_of(self.grid.named[name]))
+
+    def is_constant(self, name: str) -> bool:
+        return len(self.distinct(name)) == 1 and not self.holds_results(name)
+
+    def numbers_rows(self, name: str) -> bool:
+        return all(map(str.isdigit, self.distinct(name)))
+
+    def candidate(self) -> str | None:
+        found = self.holding_names(_CANDIDATE)
+        if self.matching(METRIC):  # then checkpoints 0, 100, 200 are names too
+            found = [name for name in self.matching(_CANDIDATE) if not self.holds_results(name)]
+        found = [n for n in found if not is_id(n) or len(self.distinct(n)) < self.grid.rows]
+        varying = [name for name in found if len(self.distinct(name)) > 1]
+        if len(varying) > 1:
+            raise InputError(
+                f"{self.grid.source}: any of {listed(varying)} could name the candidates; choose "
+                "with --candidate-column"
+            )
+        return next(iter(self.take((varying or found)[:1])), None)
+
+    def ids(self, id_column: str | None, is_wide: bool) -> list[str]:
+        if id_column is not None:
+            self.take(list(filter(is_index, self.names)))
+            return [id_column]
+        rest = Grid(self.grid.source, self.names, [self.grid.named[name] for name in self.names])
+        found = self.take([self.names[position] for position in id_positions(rest, None)])
+        if not is_wide and all(map(is_index, found)):
+            found += self.take(self.matching(_EXAMPLE)[:1])
+        # Each row of a long table may have a number of its own, beside its example's id.
+        named = [name for name in found if is_wide or plain_name(name) not in ("#", "index", "row")]
+        return telling_ids(named if not all(map(is_index, named)) else found)
+
+
+def _wide(left: _Unassigned, roles: Roles, metric: str | None) -> Roles:
+    source = left.grid.source
+    if metric is not None:
+        raise InputError(
+            f"{source}: every column of a wide table is a candidate, so there is no --metric to "
+            "choose. If the file holds one candidate's metrics, add --files candidates"
+        )
+    label = roles.label
+    if label is None and len(left.names) > 1 and (labels := left.matching(_LABEL)):
+        [label] = left.take(labels[:1])
+        says_so = all(PREDICTION.fullmatch(plain_name(name)) for name in left.names)
+        if not says_so and all(map(left.holds_results, left.names)):
+            raise InputError(
+                f"{source}: the columns beside {quoted(label)} could hold predictions or scores. "
+                f"For predictions add --label-column {quoted(label)}, and for scores --ignore "
+                f"{quoted(label)}; if it is a candidate, rename it"
+            )
+    if not left.names:
+        raise InputError(f"{source}: no candidates; add a column of results for each")
+    return replace(roles, values=left.names, label=label)
+
+
+def _narrow(left: _Unassigned, roles: Roles, metric: str | None) -> Roles:
+    """A long table, or one candidate's file: one column holds the results."""
+    grid = left.grid
+    if not roles.ids:
+        raise InputError(
+            f"{grid.source}: no column of example ids, so the candidates' rows cannot be matched; "
+            "name it with --id-column. Give a row for each example: a mean cannot be certified, "
+            "though riskcert bound calculates with one"
+        )
+    label = roles.label or next(iter(left.matching(_LABEL)), None)
+    choices = [name for name in left.names if name != label]
+    predictions = left.matching(PREDICTION) if label else []
+    if metric is not None:
+        value = column_called(grid, metric, "--metric")
+        if value not in choices:
+            raise InputError(f"{grid.source}: choose --metric from {listed(choices)}")
+    else:
+        likely = predictions if roles.label else predictions + left.matching(METRIC)
+        filled = [name for name in likely if any(cell for cell in labels_of(grid.named[name]))]
+        if len(found := filled or likely or choices) != 1:
+            remedy = f"choose --metric from {listed(found)}" if found else "add one"
+            raise InputError(f"{grid.source}: no single column of results; {remedy}")
+        [value] = found
+    if roles.label is None and value not in predictions:
+        is_score = METRIC.fullmatch(plain_name(value))
+        if label and not is_score and metric is None and left.holds_results(value):
+            raise InputError(
+                f"{grid.source}: {quoted(value)} could hold predictions or scores. For predictions "
+                f"add --label-column {quoted(label)}, and for scores --ignore {quoted(label)}"
+            )
+        if is_score or left.holds_results(value):
+            label = None
+    unused = [name for name in left.names if name not in (value, label)]
+    _refuse_structure(grid, unused)
+    return replace(roles, values=[value], label=label, ignored=roles.ignored + unused)
+
+
+def _refuse_structure(grid: Grid, unused: list[str]) -> None:
+    """Notes can go unread, but not a column that says which examples belong together."""
+    for name in unused:
+        if _STRUCTURE.fullmatch(plain_name(name)) and len(set(labels_of(grid.named[name]))) > 1:
+            raise InputError(
+                f"{grid.source}: column {quoted(name)} may tie examples together. Name it with "
+                "--task-column if it holds tasks of fixed sizes, with --group-by if its rows "
+                "depend on each other, or with --ignore if the examples were drawn regardless of it"
+            )
+
+
+def _refuse_folds(grid: Grid, names: list[str]) -> None:
+    for name in names:
+        if _FOLDS.fullmatch(plain_name(name)):
+            raise InputError(
+                f"{grid.source}, column {quoted(name)}: these look like cross-validation results. "
+                "Folds share their training data, so their scores are not independent examples; "
+                "score each candidate on held-out examples, and give a row for each"
+            )

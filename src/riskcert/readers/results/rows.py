@@ -1,0 +1,69 @@
+"""The rows of one candidate, or of a wide table: which to keep, and what ties them together."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from riskcert.errors import InputError, listed, quoted
+from riskcert.readers.grid import Grid
+from riskcert.readers.ids import check_ids, filled_labels
+from riskcert.readers.results.request import Request
+from riskcert.readers.results.roles import Roles
+
+
+@dataclass(frozen=True)
+class Ties:
+    """Each row's task and group, where the table has them."""
+
+    tasks: list[str] | None
+    groups: list[str] | None
+
+
+def ties_in(grid: Grid, roles: Roles) -> Ties:
+    """Also checks the ids."""
+    tasks = None if roles.task is None else filled_labels(grid, roles.task, "task")
+    groups = None if roles.group is None else filled_labels(grid, roles.group, "group")
+    if tasks and groups and roles.group in roles.ids:  # ids start again in each task
+        groups = [f"{task!r}, {group}" for task, group in zip(tasks, groups, strict=True)]
+    for name in roles.ids:
+        check_ids(grid, name, tasks, groups)
+    return Ties(tasks, groups)
+
+
+def chosen_rows(grid: Grid, roles: Roles, request: Request) -> tuple[Grid, dict[str, Any]]:
+    """The rows of the tasks, metric and filter that are meant, and what the data decided."""
+    decided: dict[str, Any] = {}
+    if roles.task is not None and request.tasks:
+        grid = _rows_with(grid, roles.task, "task", list(request.tasks))
+        decided["tasks"] = tuple(sorted(set(request.tasks)))
+    for flag, column in roles.choosers.items():
+        asked = getattr(request, flag)
+        if asked is None:
+            if len(choices := sorted(set(filled_labels(grid, column, flag)))) > 1:
+                raise InputError(
+                    f"{grid.source}: the examples have rows for several {flag}s; choose --{flag} "
+                    f"from {listed(choices)}"
+                )
+            [asked] = choices
+        grid, decided[flag] = _rows_with(grid, column, flag, [asked]), asked
+    return grid, decided
+
+
+def recorded(roles: Roles) -> dict[str, Any]:
+    return {
+        "group_by": roles.group,
+        "task_column": roles.task,
+        "candidate_column": roles.candidate,
+        "label_column": roles.label,
+        "ignored": tuple(roles.ignored),
+    }
+
+
+def _rows_with(grid: Grid, column: str, flag: str, wanted: list[str]) -> Grid:
+    labels = filled_labels(grid, column, flag)
+    if absent := set(wanted) - set(labels):
+        raise InputError(
+            f"{grid.source}: no {flag} {quoted(min(absent))}; choose --{flag} from "
+            f"{listed(sorted(set(labels)))}"
+        )
+    rows = [row for row, label in enumerate(labels) if label in wanted]
+    return replace(grid.take(rows), skipped=grid.skipped + len(labels) - len(rows))

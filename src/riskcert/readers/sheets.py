@@ -1,0 +1,97 @@
+"""A sheet of an xlsx workbook, as the rows that saving it as text would give."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from riskcert.certificate.files import read_limited
+from riskcert.errors import InputError, listed, quoted
+from riskcert.readers.text import Row, from_header, is_title
+
+MOST_UNPACKED_BYTES = 2**29  # of all members together
+MOST_SHEET_CELLS = 2**24  # in the rectangle from A1 to the last cell in use
+_DIMENSION = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
+
+
+def read_sheet(path: Path, name: str | None) -> Iterator[Row]:
+    """From the header on. Without a name, only one visible sheet may hold a table."""
+    import fastexcel
+
+    content = read_limited(path, MOST_UNPACKED_BYTES)
+    try:
+        _check_sizes(content, path)
+        book = fastexcel.read_excel(content)
+        rows = _rows(book, _choose(book, name, path))
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        EOFError,
+    ) as error:
+        reason = quoted(str(error).partition("\n")[0], most=120)
+        raise InputError(f"{path}: not a valid xlsx workbook ({reason}); save it again") from None
+    header_line = next((line for line, cells in rows if not is_title(cells)), 0)
+    return from_header(iter(rows), header_line)
+
+
+def _check_sizes(content: bytes, path: Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if (size := sum(each.file_size for each in archive.infolist())) > MOST_UNPACKED_BYTES:
+            raise InputError(
+                f"{path}: unpacks to {size:,} bytes, past the limit of "
+                f"{MOST_UNPACKED_BYTES >> 20} MiB; save the table as CSV or Parquet"
+            )
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                if corner := _DIMENSION.search(file.read(4096)):
+                    _check_corner(corner[1].decode(), int(corner[2]), path)
+                while file.read(2**20):  # a member that is larger than it says fails its checksum
+                    pass
+
+
+def _check_corner(letters: str, row: int, path: Path) -> None:
+    column = sum((ord(each) - 64) * 26**power for power, each in enumerate(reversed(letters)))
+    if column * row > MOST_SHEET_CELLS:
+        raise InputError(
+            f"{path}: a sheet reaches cell {letters}{row}, past the limit of {MOST_SHEET_CELLS:,} "
+            "cells; clear any stray cell there, or save the table as CSV or Parquet"
+        )
+
+
+def _choose(book: Any, name: str | None, path: Path) -> str:
+    names: list[str] = book.sheet_names
+    if name is not None:
+        found = [each for each in names if each.casefold() == name.casefold()]
+        if not found:
+            raise InputError(f"{path}: no sheet {quoted(name)}; the sheets are {listed(names)}")
+        return found[0]
+    if len(names) == 1:
+        return names[0]
+    sheets = [book.load_sheet(each, header_row=None, dtypes="string") for each in names]
+    found = [each.name for each in sheets if each.visible == "visible" and each.height > 1]
+    if len(found) != 1:
+        raise InputError(f"{path}: choose a sheet with --sheet; they are {listed(found or names)}")
+    return found[0]
+
+
+def _rows(book: Any, name: str) -> list[Row]:
+    texts, numbers = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars().rows()
+        for kind in ("string", "float")
+    )
+    pairs = zip(texts, numbers, strict=True)
+    return [(line, list(map(_cell, *pair))) for line, pair in enumerate(pairs, start=1)]
+
+
+def _cell(text: str | None, number: float | None) -> str:
+    """As text, fastexcel rounds a number to nine places. Text that spells a number is kept."""
+    if text is None:
+        return ""
+    if number is None or text in ("true", "false") or float(text) == number:
+        return text
+    return text if text.lower() == "nan" else repr(number)
