@@ -246,6 +246,14 @@ def test_files_saved_again(encoding):
     assert (columns(), columns("logs")) == ({"a": [1, 0, 1, 1]}, {"a": [1]})
 
 
+def test_a_log_with_its_keys_in_another_order_is_still_a_candidate():
+    log = inspect("out/a.json", "a", [["C"]])
+    log.write_text(json.dumps(dict(reversed(json.loads(log.read_text()).items()))))
+    inspect("out/b.eval", "b", [["I"]])
+    Path("out/notes.json").write_text('{"status": "done"}')
+    assert columns() == {"a": [1], "b": [0]}
+
+
 def test_finding_logs():
     log = inspect("out/a.json", "a", [["C"]])
     Path("out/logs.json").write_text(json.dumps({"a.json": json.loads(log.read_text())}))

@@ -26,7 +26,7 @@ __all__ = ["Logs", "is_logs", "read_logs"]
 
 
 def is_logs(paths: Sequence[Path]) -> bool:
-    """Whether any path is a log, or a folder with one under it. Only names and heads are read."""
+    """Whether any path is a log, or a folder with one under it."""
     return any(any(find_logs(path)) for path in paths)
 
 

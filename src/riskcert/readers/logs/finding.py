@@ -7,14 +7,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from riskcert.errors import InputError, UnreadableError
+from riskcert.readers.logs.inspect_ai import is_inspect_json
 from riskcert.readers.logs.records import Tool
 
 _TIME = r"(?P<time>\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(\.\d+)?)"
 RESULTS = re.compile(rf"(?P<stem>.+)_{_TIME}\.json")
 SAMPLES = re.compile(rf"samples_(?P<task>.+)_{_TIME}\.jsonl")
 _INSPECT_NAME = re.compile(rf"{_TIME}([+-]\d\d-\d\d)?_.+_\w{{22}}\.json")
-# The second form is that of a log saved again with its keys sorted.
-_INSPECT_HEAD = re.compile(r'\s*\{\s*("version"\s*:\s*\d+\s*,\s*"status"|"eval"\s*:\s*\{)')
+_INSPECT_HEAD = re.compile(r'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"')
+_INSPECT_KEY = re.compile(
+    r'\s*\{\s*"(version|status|eval|plan|results|stats|error|invalidated|tags|metadata|samples'
+    r'|reductions)"'
+)
 _LM_EVAL_HEAD = re.compile(r'\s*\{\s*"results"\s*:\s*\{')
 
 
@@ -53,6 +57,7 @@ def find_logs(path: Path) -> Iterator[tuple[Tool, Path]]:
             file.suffix.lower() == ".eval"
             or _INSPECT_NAME.fullmatch(file.name)
             or _INSPECT_HEAD.match(head)
+            or (not results and _INSPECT_KEY.match(head) and is_inspect_json(file))
         ):
             yield "inspect", file
         elif (

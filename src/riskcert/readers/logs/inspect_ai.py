@@ -77,6 +77,15 @@ def inspect_parts(files: list[Path]) -> list[Part]:
     return parts
 
 
+def is_inspect_json(path: Path) -> bool:
+    """For a log that was renamed, and saved again with its keys in another order."""
+    try:
+        parse_file(_Log, path)
+    except InputError:
+        return False
+    return True
+
+
 def _is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".eval"
 
