@@ -3,6 +3,8 @@
 import numpy as np
 from torch import nn
 
+from riskcert.codec import generator
+
 NOISE = 0.1
 METHODS = {
     "compress": {"method": "compress"},
@@ -29,6 +31,16 @@ def stripes(count, seed=0):
     x[y == 1, 3:5, :] += 180
     x[y == 2, :, 3:5] += 180
     return x, y
+
+
+# What the fixtures were made from. numpy's distributions may change, and this generator may not.
+_noise = generator.uniform("points", (6000, 5))
+_side = _noise[:, 3] > 0
+SAVED_DATA = _noise[:, :3] / 4 + np.outer(2 * _side - 1, [1, 1, 0]), _side ^ (_noise[:, 4] > 0.8)
+_kind = generator.integers("kinds", 900, 3)
+_pixels = generator.integers("pixels", 900 * 64, 200).reshape(-1, 8, 8)
+_pixels += 55 * (np.arange(8) % 3 == _kind[:, None])[:, None]
+SAVED_IMAGES = _pixels.astype(np.uint8), np.array(["left", "middle", "right"])[_kind]
 
 
 class Tied(nn.Module):

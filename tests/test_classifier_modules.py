@@ -88,7 +88,7 @@ def test_an_embedding_gets_integers_from_a_dataset(tmp_path):
 
 
 def test_a_trained_module_is_refused_unless_declared_and_is_then_pinned(tmp_path):
-    with pytest.raises(riskcert.InputError, match="'weight' .* may be trained already"):
+    with pytest.raises(riskcert.InputError, match=r"'weight' .* may be trained already"):
         riskcert.net(POINTS, model=trained, out=tmp_path)
     with pytest.raises(riskcert.InputError, match="give a function that builds it"):
         riskcert.net(POINTS, model=trained(), out=tmp_path)
@@ -193,7 +193,7 @@ def test_the_margin_bound_takes_only_what_its_theorem_covers(tmp_path, layers, i
         riskcert.net(POINTS, out=tmp_path, **options)
         assert riskcert.verify(tmp_path / "certificate.json", POINTS, model=options["model"])
     else:
-        with pytest.raises(riskcert.InputError, match="needs one nn.Linear"):
+        with pytest.raises(riskcert.InputError, match=r"needs one nn\.Linear"):
             riskcert.net(POINTS, out=tmp_path, **options)
 
 

@@ -145,7 +145,8 @@ def test_the_sampled_bound_is_clopper_pearson_and_then_a_kl_inversion():
 @pytest.mark.parametrize("depth", [1, 3])
 def test_the_margin_bound_follows_from_the_weights(tmp_path, depth):
     x, y = two_clouds(30_000)
-    options = QUICK | {"model": "mlp", "depth": depth, "width": 4, "method": "rademacher"}
+    options = {"model": "mlp", "depth": depth, "width": 4, "method": "rademacher"}
+    options |= {"steps": 400, "learning_rate": 0.01}
     certificate = riskcert.net((x, y), out=tmp_path, **options)
     model, entry = riskcert.load_classifier(tmp_path), entry_of(certificate, Norms)
     matrices = [each.double().numpy() for each in model.base.values()]

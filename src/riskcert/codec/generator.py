@@ -47,7 +47,7 @@ def fast_stream(key: str) -> np.random.PCG64:
 
 def open_unit(stream: np.random.PCG64, count: int) -> NDArray[np.float64]:
     """Values spread evenly over (0, 1): the odd multiples of 2^-53."""
-    return (stream.random_raw(count) >> 11 | 1).view(np.int64) * 2.0**-53
+    return np.asarray((stream.random_raw(count) >> 11 | 1).view(np.int64) * 2.0**-53, np.float64)
 
 
 def _stream(key: str, size: int) -> bytes:

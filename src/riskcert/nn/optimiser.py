@@ -12,26 +12,28 @@ from torch import Tensor
 _MOMENTUM = 0.95
 _MEMORY = 0.99
 _REFRESH = 40  # steps between updates of a basis
-_LONGEST_SIDE = 1024  # a longer one keeps its own axes
 
 
 class Optimiser(torch.optim.Optimizer):
-    """Plain Adam, except in parameter groups that set `precondition`, or a weight `decay`."""
+    """Plain Adam, except in parameter groups that set `precondition`, or a weight `decay`.
+
+    A side of a matrix that is longer than `longest` keeps its own axes.
+    """
 
     def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
-        super().__init__(groups, {"precondition": False, "decay": 0.0})
+        super().__init__(groups, {"precondition": False, "decay": 0.0, "longest": 1024})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
-                    direction = self._direction(parameter, parameter.grad, group["precondition"])
+                    direction = self._direction(parameter, parameter.grad, group)
                     if group["decay"]:
                         parameter.mul_(1 - group["lr"] * group["decay"])
                     parameter.sub_(direction, alpha=group["lr"])
 
-    def _direction(self, parameter: Tensor, gradient: Tensor, precondition: bool) -> Tensor:
+    def _direction(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> Tensor:
         state = self.state[parameter]
         if not state:
             state.update(
@@ -39,8 +41,9 @@ class Optimiser(torch.optim.Optimizer):
             )
         state["count"] = count = state["count"] + 1
         left = right = None
-        if precondition:
-            left, right = _basis(state, "left", gradient), _basis(state, "right", gradient.T)
+        if group["precondition"]:
+            left = _basis(state, "left", gradient, group["longest"])
+            right = _basis(state, "right", gradient.T, group["longest"])
         state["mean"].lerp_(gradient, 1 - _MOMENTUM)
         state["square"].lerp_(_rotated(gradient, left, right).square(), 1 - _MEMORY)
         size = (state["square"] / (1 - _MEMORY**count)).sqrt_().add_(1e-9)
@@ -51,9 +54,9 @@ class Optimiser(torch.optim.Optimizer):
         return _rotated(direction, *(None if side is None else side.T for side in (left, right)))
 
 
-def _basis(state: dict[str, Any], side: str, gradient: Tensor) -> Tensor | None:
+def _basis(state: dict[str, Any], side: str, gradient: Tensor, longest: int) -> Tensor | None:
     """Track the eigenvectors of the gradients' covariance on one side, by power iteration."""
-    if not 1 < len(gradient) <= _LONGEST_SIDE:
+    if not 1 < len(gradient) <= longest:
         return None
     if side not in state:
         state[side] = torch.eye(len(gradient))

@@ -27,11 +27,11 @@ class Posterior:
     def draw(self, stream: np.random.PCG64) -> list[Tensor]:
         sizes = [shift.numel() for shift in self.shifts]
         normals = torch.empty(sum(sizes))
-        for block in normals.split(_NORMALS_AT_ONCE):
+        for block in torch.split(normals, _NORMALS_AT_ONCE):
             block.copy_(
                 torch.from_numpy(generator.open_unit(stream, len(block))).mul_(2).sub_(1).erfinv_()
             )
-        parts = zip(self.shifts, self.deviations, normals.split(sizes), strict=True)
+        parts = zip(self.shifts, self.deviations, torch.split(normals, sizes), strict=True)
         return [
             torch.addcmul(shift, deviation, noise.view(shift.shape), value=math.sqrt(2))
             for shift, deviation, noise in parts

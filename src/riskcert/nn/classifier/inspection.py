@@ -156,7 +156,8 @@ def _starts(
         problems.append("two calls build different layers; make the function build one design")
         return {}
     parameters = dict(one.named_parameters())
-    starts, trained, large, drawn = {}, [], [], []
+    starts: dict[str, Start] = {}
+    trained, large, drawn = list[str](), list[str](), list[str]()
     for name, tensor in first.items():
         if tensor.is_complex() or tensor.is_sparse:
             continue

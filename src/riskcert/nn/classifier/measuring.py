@@ -25,7 +25,7 @@ def leads(model: Classifier, examples: Examples, tolerance: float, progress: Pro
     # One array for all, since a small result between two large batches pins their memory.
     found = np.empty(len(examples))
     with progress("Scoring", len(examples), 0) as advance:
-        for part in torch.arange(len(examples)).split(model.batch):
+        for part in torch.split(torch.arange(len(examples)), model.batch):
             found[part.numpy()] = _leads(model, model.base, examples, part, tolerance)
             advance(len(part))
     return found
@@ -83,7 +83,9 @@ def _leads(
     model: Classifier, weights: Weights, examples: Examples, indices: Tensor, tolerance: float
 ) -> Floats:
     inputs, targets = examples.take(indices)
-    logits = torch.cat([model.logits(weights, part) for part in inputs.split(model.batch)]).double()
+    logits = torch.cat(
+        [model.logits(weights, part) for part in torch.split(inputs, model.batch)]
+    ).double()
     is_target = torch.arange(logits.shape[1]) == targets[:, None]
     own = logits.masked_fill(~is_target, -math.inf).amax(dim=1)
     rival = logits.masked_fill(is_target, -math.inf).amax(dim=1)

@@ -57,7 +57,7 @@ class Trainer:
     def gaussian(self, examples: Examples, learnt: Weights | None) -> tuple[bytes, int]:
         """Also returns the power that gives the prior's scale."""
         network, checkpoint = self.network, self.work / CHECKPOINT
-        schedule = self._paid(examples.x, 0.1)
+        schedule = self._paid(examples.x, 0.05)
         if learnt is not None:  # a good prior leaves little to learn
             steps = min(schedule.steps, _LEARNT_STEPS)
             schedule = dataclasses.replace(schedule, steps=steps, learning_rate=0.001)

@@ -71,7 +71,7 @@ class Classifier:
         chosen = [
             self.logits(self.drawn(stream), part).argmax(dim=1)
             for inputs in self.inputs(x)
-            for part in inputs.split(step)
+            for part in torch.split(inputs, step)
         ]
         return np.asarray(self.classes[torch.cat(chosen).numpy()])
 
@@ -152,4 +152,4 @@ def _unpacked(content: bytes, shapes: Sequence[tuple[int, ...]]) -> list[Tensor]
     if len(content) != 4 * sum(sizes):
         raise MessageError("its length does not fit its network")
     flat = torch.from_numpy(np.frombuffer(content, "<f4").astype(np.float32))
-    return [part.view(shape) for part, shape in zip(flat.split(sizes), shapes, strict=True)]
+    return [part.view(shape) for part, shape in zip(torch.split(flat, sizes), shapes, strict=True)]

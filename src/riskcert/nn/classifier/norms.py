@@ -37,7 +37,7 @@ def layers_of(module: nn.Module) -> list[list[str]] | None:
 
 
 def squared_inputs(examples: Examples, layers: list[list[str]]) -> float:
-    parts = torch.arange(len(examples)).split(_INPUTS_AT_ONCE)
+    parts = torch.split(torch.arange(len(examples)), _INPUTS_AT_ONCE)
     total = sum(float(examples.take(part)[0].double().square().sum()) for part in parts)
     return total + len(examples) * (len(layers[0]) - 1)
 

@@ -52,7 +52,7 @@ class FreeWeights(Trainable):
         self.matrices, self._decay = nn.ParameterList(initial), decay
 
     def groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        options = {"lr": learning_rate, "precondition": True, "decay": self._decay}
+        options = {"lr": learning_rate, "precondition": True, "decay": self._decay, "longest": 256}
         return [{"params": list(self.matrices), **options}]
 
     def forward(self, progress: float, noise: torch.Generator) -> tuple[list[Tensor], Tensor]:
@@ -169,6 +169,8 @@ def _order(count: int, seed: int, epoch: int) -> Tensor:
 def _disturbed(images: Tensor) -> Tensor:
     """Move the batch by up to a pixel, and blank a patch of every other image."""
     count, _, height, width = images.shape
+    if min(height, width) < 16:  # a pixel is then too large a part
+        return images
     down, across = torch.randint(3, (2,)).tolist()
     padded = functional.pad(images, (1, 1, 1, 1), mode="replicate")
     moved = padded[..., down : down + height, across : across + width]
@@ -176,4 +178,4 @@ def _disturbed(images: Tensor) -> Tensor:
         ((torch.arange(side) / side - torch.rand(count, 1)).abs() < 0.2) for side in (height, width)
     )
     patch = rows[:, :, None] & columns[:, None, :] & (torch.rand(count, 1, 1) < 0.5)
-    return moved.masked_fill(patch[:, None], 0).contiguous(memory_format=torch.channels_last)
+    return moved.masked_fill(patch[:, None], 0).clone(memory_format=torch.channels_last)

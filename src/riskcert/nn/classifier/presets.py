@@ -48,7 +48,8 @@ class Preset:
     def inputs(self, x: NDArray[Any], dtype: torch.dtype) -> Tensor:
         scaled = self.scaling(x, dtype)
         if self.kind == "cnn":
-            return _channels_first(scaled).contiguous(memory_format=torch.channels_last)
+            # Pooling is far faster in this layout, and only a copy gives it to one channel.
+            return _channels_first(scaled).clone(memory_format=torch.channels_last)
         flat = scaled.flatten(1) if self.edges is None else self.edges(_channels_first(scaled))
         return nn.functional.pad(flat, (0, 1), value=1.0) if self.bias_free else flat
 

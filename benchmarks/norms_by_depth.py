@@ -1,0 +1,39 @@
+"""The norm-based bound beside the other methods, as an MLP gets deeper.
+
+    python benchmarks/norms_by_depth.py
+
+Needs Debian's `dataset-fashion-mnist`. The task is to tell tops (T-shirts, pullovers, dresses, coats
+and shirts) from the other five classes.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import riskcert
+from riskcert.readers.labelled import read_labelled
+
+TOPS = (0, 2, 3, 4, 6)
+METHODS = ("rademacher", "compress", "pac-bayes", "holdout")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
+    images = read_labelled(parser.parse_args().data)
+    data = images.x, np.isin(images.labels, TOPS)
+    print("| depth |", " | ".join(METHODS), "|")
+    for depth in (1, 2, 4, 8):
+        bounds = []
+        for method in METHODS:
+            with tempfile.TemporaryDirectory() as out:
+                options = {"model": "mlp", "depth": depth, "width": 16, "steps": 2000}
+                [claim] = riskcert.net(data, out=out, method=method, **options).claims
+            bounds.append(f"{np.ceil(1000 * claim.bound) / 1000:.3f}" + ", vacuous" * claim.vacuous)
+        print(f"| {depth} |", " | ".join(bounds), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
