@@ -2,8 +2,8 @@
 
     python benchmarks/norms_by_depth.py
 
-Needs Debian's `dataset-fashion-mnist`. The task is to tell tops (T-shirts, pullovers, dresses, coats
-and shirts) from the other five classes.
+Needs Debian's `dataset-fashion-mnist`. The task is to tell tops (T-shirts, pullovers, dresses,
+coats and shirts) from the other five classes.
 """
 
 import argparse
