@@ -99,7 +99,11 @@ class TextStream:
                     check_names(grid)
                     rest = names if frame is None else totals.add_plain(frame.lazy(), names, rule)
                     for name in rest:
-                        totals.add(name, rule.values(grid, name))
+                        try:
+                            totals.add(name, rule.values(grid, name))
+                        except InputError:  # the message should quote the cell as it is spelled
+                            rule.values(self._careful(content, line), name)
+                            raise
                 totals.rows += grid.rows
                 kept: list[Column] = [_compact(grid.named[key]) for key in keys]
                 yield replace(grid, names=keys, columns=kept, skipped=grid.skipped + skipped)
