@@ -212,7 +212,9 @@ def test_losses_do_not_depend_on_batching_or_on_training_mode(name, monkeypatch)
     assert model.score(documents, 0.0)[0] == pytest.approx(together, abs=1e-5)
     matrices = [torch.tensor(each.values(), requires_grad=True) for each in model.matrices]
     batch = batch_of(documents.tokens, np.array([0]), np.array([5]))
-    nats, _ = model.architecture.predictor(torch.float32)(matrices, batch, None)
+    nats, _ = model.architecture.predictor(torch.float32, torch.device("cpu"))(
+        matrices, batch, None
+    )
     assert nats.detach().numpy()[:, 0] / math.log(2) == pytest.approx(together[:5], abs=1e-5)
 
 

@@ -31,6 +31,7 @@ def lm(
     encoding: str = "utf-8",
     delta: float = 0.05,
     seed: int = 0,
+    device: str = "auto",
     overwrite: bool = False,
     progress: bool = False,
 ) -> Certificate:
@@ -60,12 +61,14 @@ def lm(
         encoding: Of text files.
         delta: The probability that the certificate is false.
         seed: Seeds the start of the network and the training batches.
+        device: "cpu", "cuda", "cuda:N" or "mps". By default a GPU, if there is one.
         overwrite: Replace a finished run, or an unfinished one with other settings.
         progress: Show progress bars on standard error.
 
     Raises:
         InputError: The corpus or an argument cannot be used, or training diverged.
     """
+    from riskcert.nn import workers
     from riskcert.nn.lm.options import Options
     from riskcert.nn.lm.run import run
     from riskcert.readers.documents import Source
@@ -87,7 +90,9 @@ def lm(
     source = Source(Path(corpus), text_field, encoding)
     name = None if tokenizer is None else str(tokenizer)
     splitter = tokenizer_for(source, name, vocabulary, end_token)
-    return run(source, splitter, Path(out), options, overwrite, bars_if(progress))
+    with workers.joined(device):
+        shown = bars_if(progress and not workers.rank())
+        return run(source, splitter, Path(out), options, overwrite, shown)
 
 
 def check_model(

@@ -41,6 +41,7 @@ def lm(
         str, Option(metavar="NAME", help="The field of JSON Lines or Parquet with the text.")
     ] = "text",
     encoding: Annotated[str, Option(metavar="NAME", help="Of text files.")] = "utf-8",
+    device: runs.Device = "auto",
     overwrite: runs.Overwrite = False,
     delta: options.Delta = 0.05,
     as_json: options.Json = False,
@@ -72,10 +73,13 @@ def lm(
             encoding=encoding,
             delta=delta,
             seed=seed,
+            device=device,
             overwrite=overwrite,
             progress=True,
             **names,
         )
+    if not runs.is_first_worker():
+        return
     if as_json:
         print(certificate.to_json(), end="")
         return

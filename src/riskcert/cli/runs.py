@@ -1,5 +1,6 @@
 """What the commands that train a model have in common."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from riskcert.report.words import printable
 
 Out = Annotated[Path, Option(metavar="DIR", help="For certificate.json and model.bin.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run in DIR.")]
+Device = Annotated[
+    str, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. auto picks a GPU if there is one.")
+]
 LabelColumn = Annotated[
     str | None, Option(metavar="NAME", help="A table's labels, if the name does not say so.")
 ]
@@ -25,6 +29,11 @@ def resumable() -> Iterator[None]:
     except KeyboardInterrupt:
         print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
         raise Exit(130) from None
+
+
+def is_first_worker() -> bool:
+    """Under torchrun, only one process prints the result."""
+    return os.environ.get("RANK", "0") == "0" or os.environ.get("WORLD_SIZE", "1") == "1"
 
 
 def how_to_check(out: Path, data: Path) -> str:

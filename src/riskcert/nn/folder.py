@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
@@ -12,6 +13,7 @@ from riskcert.certificate import Certificate
 from riskcert.certificate.files import write_atomically
 from riskcert.certify.messages import CERTIFICATE_FILE
 from riskcert.errors import DivergedError, InputError
+from riskcert.nn import workers
 
 CHECKPOINT = "checkpoint"
 _WORK = ".riskcert-unfinished"
@@ -21,8 +23,13 @@ _WORK = ".riskcert-unfinished"
 def workspace(out: Path, names: Sequence[str], settings: object, overwrite: bool) -> Iterator[Path]:
     """A folder for work in progress. It outlives an interruption, for the same `settings` only.
 
-    `names` are the files that the run will publish beside its certificate.
+    `names` are the files that the run will publish beside its certificate. Only the first worker
+    touches `out`, so nodes need no shared disk.
     """
+    if workers.rank():
+        with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as scratch:
+            yield Path(scratch)
+        return
     work = out / _WORK
     record, wanted = work / "settings.json", json.dumps(settings, default=str).encode()
     try:
@@ -46,6 +53,9 @@ def workspace(out: Path, names: Sequence[str], settings: object, overwrite: bool
 
 def publish(out: Path, certificate: Certificate, files: Mapping[str, bytes]) -> None:
     """The certificate comes last, so that it never lies beside another run's model."""
+    workers.check_same(certificate.digest, "results")
+    if workers.rank():
+        return
     (out / CERTIFICATE_FILE).unlink(missing_ok=True)
     for name, content in files.items():
         write_atomically(out / name, content)

@@ -11,6 +11,7 @@ from torch import nn
 from riskcert.certificate.files import write_atomically
 from riskcert.certify.progress import Progress
 from riskcert.errors import DivergedError, InputError
+from riskcert.nn import workers
 from riskcert.nn.optimiser import Optimiser
 from riskcert.nn.quantising import Trainable
 
@@ -67,6 +68,8 @@ def train(
 
 
 def _save(checkpoint: Path, done: int, modules: nn.Module, optimiser: Optimiser) -> None:
+    if workers.rank():
+        return
     content = io.BytesIO()
     state = {"done": done, "modules": modules.state_dict(), "optimiser": optimiser.state_dict()}
     torch.save(state, content)
@@ -74,10 +77,11 @@ def _save(checkpoint: Path, done: int, modules: nn.Module, optimiser: Optimiser)
 
 
 def _resume(checkpoint: Path, modules: nn.Module, optimiser: Optimiser) -> int:
-    if not checkpoint.exists():
+    content = workers.from_first(checkpoint.read_bytes() if checkpoint.exists() else None)
+    if content is None:
         return 0
     try:
-        state = torch.load(checkpoint, weights_only=True)
+        state = torch.load(io.BytesIO(content), weights_only=True)
         modules.load_state_dict(state["modules"])
         optimiser.load_state_dict(state["optimiser"])
         return int(state["done"])

@@ -13,6 +13,7 @@ from riskcert.codec.stream import Reader, Writer
 from riskcert.nn.lm.windows import Batch
 
 # Each target's loss in nats and, given a tolerance, its rank with near ties counted against it.
+# The matrices and results are on the predictor's device, and the batch is on the CPU.
 Predictor = Callable[[Sequence[Tensor], Batch, float | None], tuple[Tensor, Tensor | None]]
 
 
@@ -36,7 +37,7 @@ class Architecture(ABC):
         """Of the coded matrices, in the message's order."""
 
     @abstractmethod
-    def predictor(self, dtype: torch.dtype) -> Predictor:
+    def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
         """A function of the coded matrices, holding whatever it can work out without them."""
 
     @abstractmethod

@@ -4,13 +4,12 @@ import dataclasses
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cache, cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from riskcert.bounds.common import Floats
 from riskcert.certificate import ModelSummary, Smoothing
@@ -18,8 +17,11 @@ from riskcert.certificate.language import MOST_VOCABULARY
 from riskcert.codec.matrices import Matrix
 from riskcert.codec.stream import Reader, Writer
 from riskcert.errors import InputError
+from riskcert.nn import workers
+from riskcert.nn.devices import full_precision
 from riskcert.nn.lm.architecture import Architecture
 from riskcert.nn.lm.recurrent import Recurrent
+from riskcert.nn.lm.running import Scorer, scorer
 from riskcert.nn.lm.transformer import Transformer
 from riskcert.nn.lm.unigram import Unigram
 from riskcert.nn.lm.windows import Batch, scoring_batches
@@ -29,8 +31,6 @@ from riskcert.readers.corpus import Documents, Indices
 _ARCHITECTURES: tuple[type[Architecture], ...] = (Recurrent, Unigram, Transformer)
 _BATCH_TOKENS = 2**13
 _BATCH_LOGITS = 2**23
-
-_Forward = Callable[[Batch, float], tuple[Tensor, Tensor | None]]
 
 
 class LanguageModel:
@@ -61,12 +61,12 @@ class LanguageModel:
 
     def score(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]:
         """Each token's bits, and its rank with logits within `tolerance` counted against it."""
-        bits = np.full(len(documents.tokens), np.nan)
-        ranks = np.zeros(len(documents.tokens), np.int64)
-        for batch in scoring_batches(documents, self.architecture.window, self.batch_tokens):
-            positions = batch.positions[batch.real.numpy()]
-            bits[positions], ranks[positions] = _scored(self._single, batch, tolerance)
-        return bits, ranks
+        found = np.full((2, len(documents.tokens)), np.nan)
+        batches = scoring_batches(documents, self.architecture.window, self.batch_tokens)
+        for batch in workers.mine(batches):
+            found[:, batch.positions[batch.real.numpy()]] = _scored(self._single, batch, tolerance)
+        bits, ranks = workers.merged(found)
+        return bits, ranks.astype(np.int64)
 
     def check_precision(self, batches: Iterable[Batch], tolerance: float) -> None:
         """Refuse a model whose float32 results stray from float64's on these windows."""
@@ -85,13 +85,12 @@ class LanguageModel:
         return min(_BATCH_TOKENS, _BATCH_LOGITS // self.architecture.outputs)
 
     @cached_property
-    def _single(self) -> _Forward:
+    def _single(self) -> Scorer:
         return self._forward(torch.float32)
 
-    def _forward(self, dtype: torch.dtype) -> _Forward:
-        predict = self.architecture.predictor(dtype)
-        matrices = [torch.from_numpy(matrix.values()).to(dtype) for matrix in self.matrices]
-        return lambda batch, tolerance: predict(matrices, batch, tolerance)
+    def _forward(self, dtype: torch.dtype) -> Scorer:
+        matrices = [torch.from_numpy(matrix.values()) for matrix in self.matrices]
+        return scorer(self.architecture, matrices, dtype)
 
     def _encode(self, smoothing: Smoothing) -> bytes:
         writer = Writer()
@@ -106,9 +105,9 @@ class LanguageModel:
         return writer.finish()
 
 
-def _scored(forward: _Forward, batch: Batch, tolerance: float) -> tuple[Floats, Indices]:
+def _scored(forward: Scorer, batch: Batch, tolerance: float) -> tuple[Floats, Indices]:
     """The bits and ranks of the batch's real tokens."""
-    with torch.no_grad(), torch.autocast("cpu", enabled=False):
+    with full_precision():
         nats, ranks = forward(batch, tolerance)
     real = batch.real.numpy()
     bits = np.asarray(nats)[real].astype(np.float64) / math.log(2)

@@ -11,6 +11,7 @@ from riskcert.bounds.smoothing import loss_range
 from riskcert.certificate import Smoothing
 from riskcert.errors import DivergedError
 from riskcert.nn.lm.architecture import Architecture
+from riskcert.nn.lm.running import learner
 from riskcert.nn.lm.windows import Batch, TrainingBatches
 
 _DIVERGED = 10  # times the loss of guessing
@@ -22,7 +23,7 @@ class MeanLoss(nn.Module):
 
     def __init__(self, architecture: Architecture, batches: TrainingBatches) -> None:
         super().__init__()
-        self._predict, self._batches = architecture.predictor(torch.float32), batches
+        self._predict, self._batches = learner(architecture), batches
         self._guessing = math.log2(architecture.vocabulary)
 
     def forward(self, matrices: Sequence[Tensor], bits: Tensor, step: int) -> Tensor:
@@ -30,7 +31,7 @@ class MeanLoss(nn.Module):
 
     def _losses(self, matrices: Sequence[Tensor], step: int) -> tuple[Tensor, Batch]:
         batch = self._batches[step]
-        losses = self._predict(matrices, batch, None)[0] * batch.real / math.log(2)
+        losses = self._predict(matrices, batch) * batch.real / math.log(2)
         # Smoothing would hide this, and certify a useless model.
         if (mean := float(_mean(losses.detach(), batch))) > _DIVERGED * max(self._guessing, 4):
             raise DivergedError.at(step, f"the loss is {mean:.3g} bits a token")

@@ -67,9 +67,10 @@ class Recurrent(Architecture):
         matrices[5][0] = torch.from_numpy(np.log(totals * self.outputs + 1e-4))
         return matrices
 
-    def predictor(self, dtype: torch.dtype) -> Predictor:
+    def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
         classes = Classes(self.symbols, self.vocabulary)
-        log_sizes = classes.sizes.to(dtype).log()
+        class_of, sizes = classes.of.to(device), classes.sizes.to(device, dtype)
+        log_sizes = sizes.log()
 
         def predict(
             matrices: Sequence[Tensor], batch: Batch, tolerance: float | None
@@ -77,26 +78,25 @@ class Recurrent(Architecture):
             embedding, incoming, recurrent, projection, gate_bias, bias, pointer = matrices
             start = embedding.new_zeros(1, batch.inputs.shape[1], self.width)
             layer = [incoming, recurrent, gate_bias[0], torch.zeros_like(gate_bias[0])]
-            inputs = functional.embedding(classes.of[batch.inputs], embedding)
+            inputs = functional.embedding(class_of[batch.inputs.to(device)], embedding)
             training = torch.is_grad_enabled()
             states, *_ = torch.lstm(inputs, [start] * 2, layer, True, 1, 0, training, False, False)
             logs = functional.linear(functional.linear(states, projection), embedding, bias[0])
             logs = logs.log_softmax(-1)
 
-            repeated, lengths = longest_matches(batch)
+            repeated, lengths = (each.to(device) for each in longest_matches(batch))
+            targets = batch.targets.to(device)
             by_length, from_state = pointer[0, :LONGEST_MATCH], pointer[0, LONGEST_MATCH:]
             boost = 4 * functional.embedding((lengths - 1).clamp(0), by_length[:, None])[..., 0]
             boost = (boost + states @ from_state).clamp(*_BOOSTS) * (lengths > 0)
-            wanted = classes.of[torch.stack([batch.targets, repeated], -1)]
+            wanted = class_of[torch.stack([targets, repeated], -1)]
             target, plain = (logs.gather(-1, wanted) - log_sizes[wanted]).unbind(-1)
-            target = target + boost * (batch.targets == repeated)
+            target = target + boost * (targets == repeated)
             nats = torch.log1p(plain.exp() * boost.expm1()) - target
             if tolerance is None:
                 return nats, None
             bar = target - tolerance
-            ranks = (
-                (logs - log_sizes >= bar[..., None]).to(dtype) @ classes.sizes.to(dtype)
-            ).long()
+            ranks = ((logs - log_sizes >= bar[..., None]).to(dtype) @ sizes).long()
             return nats, ranks - (plain >= bar).long() + (plain + boost >= bar).long()
 
         return predict

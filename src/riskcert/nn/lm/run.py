@@ -21,7 +21,7 @@ from riskcert.certify.language.measuring import TOLERANCE
 from riskcert.certify.messages import MODEL_FILE, TOKENIZER_FILE
 from riskcert.certify.progress import Advance, Progress
 from riskcert.errors import DivergedError, InputError, UnreadableError
-from riskcert.nn import folder
+from riskcert.nn import folder, workers
 from riskcert.nn.lm import recipes
 from riskcert.nn.lm.model import LanguageModel, decode
 from riskcert.nn.lm.options import Options
@@ -54,12 +54,15 @@ def run(
     settings = [__version__, _stamps(source), tokenizer.tokenisation, training]
     with folder.workspace(out, [MODEL_FILE, *files], settings, overwrite) as work:
         corpus = _stored(source, tokenizer, work, progress)
+        workers.check_same((corpus.summary, options), "data or settings")
         check_independence(corpus, options.level)
         frequencies = token_frequencies(corpus, options.level)
         recipe = recipes.recipe_for(corpus, frequencies, options)
         checkpoint = work / folder.CHECKPOINT
         train(recipe.quantiser, recipe.objective, recipe.schedule, checkpoint, progress)
-        network = _as_decoded(LanguageModel(recipe.architecture, recipe.quantiser.finish()))
+        # Workers on unlike machines may round differently, so all certify the first one's model.
+        matrices = workers.from_first(recipe.quantiser.finish())
+        network = _as_decoded(LanguageModel(recipe.architecture, matrices))
         examples = examples_in(corpus.summary, options.level)
         unigram = _as_decoded(recipes.fit_unigram(frequencies, examples))
         subsample = recipes.subsample_for(corpus, recipe, options)

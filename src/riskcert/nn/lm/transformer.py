@@ -92,7 +92,7 @@ class Transformer(Architecture):
     def shapes(self) -> list[tuple[int, int]]:
         return [self.parametrization.coded_shape(self.layout())]
 
-    def predictor(self, dtype: torch.dtype) -> Predictor:
+    def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
         expand = Expansion(self.parametrization, self.layout(), dtype)
         built: list[tuple[Tensor, Weights]] = []
 

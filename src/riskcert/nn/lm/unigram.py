@@ -33,18 +33,19 @@ class Unigram(Architecture):
     def shapes(self) -> list[tuple[int, int]]:
         return [(1, self.parameters)]
 
-    def predictor(self, dtype: torch.dtype) -> Predictor:
+    def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
         classes = Classes(self.symbols, self.vocabulary)
+        class_of, log_sizes = classes.of.to(device), classes.sizes.to(device, dtype).log()
 
         def predict(
             matrices: Sequence[Tensor], batch: Batch, tolerance: float | None
         ) -> tuple[Tensor, Tensor | None]:
-            by_class = classes.sizes.to(dtype).log() - matrices[0][0].log_softmax(0)
-            nats = by_class[classes.of]
+            by_class = log_sizes - matrices[0][0].log_softmax(0)
+            nats, targets = by_class[class_of], batch.targets.to(device)
             if tolerance is None:
-                return nats[batch.targets], None
+                return nats[targets], None
             ranks = torch.searchsorted(nats.sort().values, nats + tolerance, right=True)
-            return nats[batch.targets], ranks[batch.targets]
+            return nats[targets], ranks[targets]
 
         return predict
 

@@ -1,0 +1,129 @@
+"""Sharing work among the processes that torchrun starts. With one process, nothing is shared.
+
+Every worker runs the whole program. Only a network's passes are divided, so each worker sees the
+same losses and takes the same steps, and the first alone writes and prints.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, distributed
+
+from riskcert.errors import InputError
+from riskcert.nn import devices
+
+Value = TypeVar("Value")
+Item = TypeVar("Item")
+
+_PATIENCE = timedelta(hours=6)  # a worker may wait while another reads a large corpus
+
+
+def rank() -> int:
+    return distributed.get_rank() if count() > 1 else 0
+
+
+def count() -> int:
+    is_joined = distributed.is_available() and distributed.is_initialized()
+    return distributed.get_world_size() if is_joined else 1
+
+
+@contextmanager
+def joined(device_name: str) -> Iterator[None]:
+    """Use this device, and join the other workers if there are any."""
+    with devices.using(device_name) as device:
+        if count() > 1 or int(os.environ.get("WORLD_SIZE", 1)) == 1:
+            yield
+            return
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+        distributed.init_process_group(backend, timeout=_PATIENCE)
+        try:
+            yield
+        finally:
+            distributed.destroy_process_group()
+
+
+def from_first(value: Value) -> Value:
+    """The first worker's value, on every worker."""
+    values = [value]
+    if count() > 1:
+        distributed.broadcast_object_list(values, src=0)
+    return values[0]
+
+
+def check_same(value: object, what: str) -> None:
+    values = [value] * count()
+    if count() > 1:
+        distributed.all_gather_object(values, value)
+    if any(each != value for each in values):
+        raise InputError(f"the workers have different {what}; give every node the same")
+
+
+def mine(items: Iterator[Item] | Sequence[Item]) -> Iterator[Item]:
+    """This worker's turns, as the items are dealt round."""
+    return (item for number, item in enumerate(items) if number % count() == rank())
+
+
+def merged(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One array from the workers' own, which hold NaN wherever another worker did the work."""
+    known = ~np.isnan(values)
+    sums = torch.from_numpy(np.stack([np.where(known, values, 0), known]))
+    totals, times = _summed(sums).numpy()
+    if not (times == 1).all():
+        raise InputError("an example was not scored exactly once, or its score is not a number")
+    return np.asarray(totals)
+
+
+def in_shares(
+    function: Callable[[Sequence[Tensor], slice], Tensor], matrices: Sequence[Tensor], size: int
+) -> Tensor:
+    """`function(matrices, slice(0, size))`, with its rows and gradients worked out in shares."""
+    if count() == 1:
+        return function(matrices, slice(0, size))
+    start, end = (size * each // count() for each in (rank(), rank() + 1))
+    # A worker with no share still makes every exchange, so it works on a row and drops it.
+    part = slice(start, max(end, start + 1))
+    rows = function(_SumGradients.apply(*matrices), part)[: end - start]  # type: ignore[no-untyped-call]
+    gathered: Tensor = _GatherRows.apply(rows, start, size)  # type: ignore[no-untyped-call]
+    return gathered
+
+
+class _SumGradients(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *matrices: Tensor) -> tuple[Tensor, ...]:
+        return tuple(matrix.view_as(matrix) for matrix in matrices)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
+        total = _summed(torch.cat([each.flatten() for each in gradients]))
+        parts = torch.split(total, [each.numel() for each in gradients])
+        return tuple(part.view(each.shape) for part, each in zip(parts, gradients, strict=True))
+
+
+class _GatherRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, start: int, size: int) -> Tensor:
+        ctx.part = slice(start, start + len(rows))
+        whole = rows.new_zeros(size, *rows.shape[1:])
+        whole[ctx.part] = rows
+        return _summed(whole)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return gradients[0][ctx.part], None, None
+
+
+def _summed(tensor: Tensor) -> Tensor:
+    if count() == 1:
+        return tensor
+    device = devices.device_for(tensor.dtype)
+    carried = tensor.to(device if device.type == "cuda" else devices.CPU)
+    distributed.all_reduce(carried)
+    return carried.to(tensor.device)
