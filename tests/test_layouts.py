@@ -204,6 +204,18 @@ def test_the_sheet_is_chosen_by_name_and_remembered():
     assert means(book, sheet="test") == MEANS
 
 
+def test_notes_are_passed_over():
+    book = {
+        "Read me": [["Results"], ["by Monday"]],
+        "R": wide(CELLS | {"Notes": ["", "ok", "", ""]}),
+    }
+    assert reading(workbook("t.xlsx", book)).ignored == ("Notes",)
+
+
+def test_an_id_is_the_same_however_its_accents_are_coded():
+    refused({"id": ["\u00e9", "e\u0301"], "a": [1, 1]}, "is repeated from row 1")
+
+
 def test_json_lines_may_nest_and_leave_keys_out(write):
     lines = '{"id": "x\u2028", "s": {"a": true, "b": 0.5}}\r\n\r\n{"s": {"a": "FAIL"}, "id": 2}'
     table = write(lines, "t.jsonl")

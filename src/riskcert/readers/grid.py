@@ -1,6 +1,7 @@
 """Named columns of unchecked cells, from any source of a table."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -107,7 +108,8 @@ def check_names(grid: Grid) -> None:
 
 def labels_of(column: Column) -> list[str]:
     """The cells as names, which are the same whether 7 was saved as text, an integer or a float."""
-    return [cell.strip() if type(cell) is str else _label(cell) for cell in cells_of(column)]
+    texts = (cell.strip() if type(cell) is str else _label(cell) for cell in cells_of(column))
+    return [text if text.isascii() else unicodedata.normalize("NFC", text) for text in texts]
 
 
 def cells_of(column: Column) -> Sequence[object]:

@@ -134,7 +134,7 @@ def _are_plainly_distinct(column: Column) -> bool:
         return not column.has_nulls() and column.n_unique() == len(column)
     if column.dtype.to_python() is not str or column.has_nulls():
         return False
-    stripped = column.cast(str).str.strip_chars()
+    stripped = column.cast(str).str.strip_chars().str.normalize()
     return not (stripped == "").any() and stripped.n_unique() == len(column)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from riskcert.certificate.files import read_limited
 from riskcert.errors import InputError, listed, quoted
+from riskcert.readers.cells import is_number, is_verdict
 from riskcert.readers.text import Row, from_header, is_title
 
 MOST_UNPACKED_BYTES = 2**29  # of all members together
@@ -74,9 +75,16 @@ def _choose(book: Any, name: str | None, path: Path) -> str:
         return names[0]
     sheets = [book.load_sheet(each, header_row=None, dtypes="string") for each in names]
     found = [each.name for each in sheets if each.visible == "visible" and each.height > 1]
+    found = [each for each in found if _holds_a_table(_rows(book, each))] or found
     if len(found) != 1:
         raise InputError(f"{path}: choose a sheet with --sheet; they are {listed(found or names)}")
     return found[0]
+
+
+def _holds_a_table(rows: list[Row]) -> bool:
+    """Notes are a single column of words."""
+    cells = [cell for _, row in rows for cell in row]
+    return len(rows[0][1]) > 1 or any(is_number(cell) or is_verdict(cell) for cell in cells)
 
 
 def _rows(book: Any, name: str) -> list[Row]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from riskcert.errors import InputError, UnreadableError, listed
 from riskcert.readers.cells import is_absent, is_number, is_verdict
-from riskcert.readers.grid import PARQUET, WORKBOOKS, Column, Grid, cells_of, check_names
+from riskcert.readers.grid import PARQUET, WORKBOOKS, Column, Grid, cells_of, check_names, labels_of
 from riskcert.readers.ids import is_index, plain_name
 from riskcert.readers.results.request import Request
 from riskcert.readers.results.roles import METRIC, PREDICTION, roles_in
@@ -121,8 +121,10 @@ def candidate_names(files: list[Path]) -> dict[str, Path]:
         [path.with_suffix("").as_posix() for path in below],
         [path.as_posix() for path in below],
     ]
-    names = next(names for names in options if len(set(names)) == len(files))
-    return dict(zip(names, files, strict=True))
+    for names in map(labels_of, options):
+        if len(set(names)) == len(files):
+            return dict(zip(names, files, strict=True))
+    raise InputError(f"{files[0].parent}: two files have names that look the same; rename one")
 
 
 def check_same_columns(first: Grid, other: Grid) -> None:

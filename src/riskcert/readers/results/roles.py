@@ -23,6 +23,7 @@ _CANDIDATE = re.compile(
 _TASK = re.compile(r"(sub_?)?task(_name)?")
 _LABEL = re.compile(r"(true_|gold_)?labels?|y_true|gold|(ground_)?truth|target|answer")
 _EXAMPLE = re.compile(r"doc|example|instance|item|problem|question|sample")
+_NOTES = re.compile(r"(comment|note|remark)s?")
 _REPEAT = re.compile(r"(attempt|epoch|rep|repeat|run|sample|seed|trial)(_(id|idx|index|number))?")
 PREDICTION = re.compile(r"(.*[_.])?(pred|preds|predicted|predictions?|y_?hat)([_.].*)?")
 METRIC = re.compile(
@@ -63,6 +64,7 @@ def roles_in(grid: Grid, request: Request, rule: CellRule, one_candidate: bool =
     task = left.flagged(request.task_column, "--task-column")
     label = left.flagged(request.label_column, "--label-column")
     candidate = left.flagged(request.candidate_column, "--candidate-column")
+    ignored += left.take([name for name in left.matching(_NOTES) if left.holds_words(name)])
     if group is not None:  # the rows of a group may be numbered, and the numbers are no candidate
         ignored += left.take([name for name in left.matching(_REPEAT) if left.numbers_rows(name)])
     if one_candidate:
@@ -119,6 +121,9 @@ class _Unassigned:
 
     def holds_results(self, name: str) -> bool:
         return all(map(self.rule.is_result, self.distinct(name)))
+
+    def holds_words(self, name: str) -> bool:
+        return not any(map(self.rule.is_result, self.distinct(name) - {""}))
 
     def distinct(self, name: str) -> set[str]:
         return set(labels_of(self.grid.named[name]))

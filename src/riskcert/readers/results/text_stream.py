@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from riskcert.errors import UnreadableError
+from riskcert.errors import InputError, UnreadableError
 from riskcert.readers.cells import is_verdict
 from riskcert.readers.grid import (
     Column,
@@ -92,7 +92,7 @@ class TextStream:
             file.seek(start)
             while content := _whole_rows(file, BLOCK_BYTES):
                 lines = content.count(b"\n") + (not content.endswith(b"\n"))
-                frame = self._regular(content, lines)
+                frame = self._regular(content, lines, {*keys, *names})
                 self._blocks.append(_Block(start, len(content), line, frame is not None))
                 grid = self._careful(content, line) if frame is None else self._grid(frame, line)
                 if grid.rows:
@@ -145,7 +145,7 @@ class TextStream:
             null_values=_ABSENT,
         )
 
-    def _regular(self, content: bytes, lines: int) -> pl.DataFrame | None:
+    def _regular(self, content: bytes, lines: int, used: set[str]) -> pl.DataFrame | None:
         """polars fills a short row with nulls, and makes a row of a blank line."""
         try:
             frame = self._parse(content)
@@ -153,8 +153,8 @@ class TextStream:
             return None
         if frame.height != lines or len(content) - content.rfind(b"\n", 0, -1) > MOST_LINE_BYTES:
             return None
-        texts = [each for each in frame.select(pl.col(pl.String)) if not each.name.isspace()]
-        if any(each.has_nulls() for each in texts):  # an id may be NA
+        texts = [each for each in frame if each.dtype == pl.String]
+        if any(each.has_nulls() for each in texts if each.name in used):  # an id may be NA
             return None
         first, last = frame.to_series(0), frame.to_series(-1)
         if last.has_nulls():
