@@ -81,7 +81,7 @@ def _resume(checkpoint: Path, modules: nn.Module, optimiser: Optimiser) -> int:
     if content is None:
         return 0
     try:
-        state = torch.load(io.BytesIO(content), weights_only=True)
+        state = torch.load(io.BytesIO(content), "cpu", weights_only=True)
         modules.load_state_dict(state["modules"])
         optimiser.load_state_dict(state["optimiser"])
         return int(state["done"])

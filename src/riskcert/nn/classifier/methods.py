@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from riskcert.certify.progress import Progress
 from riskcert.errors import InputError
+from riskcert.nn import workers
 from riskcert.nn.classifier import norms, recipes
 from riskcert.nn.classifier.gaussian import TrainablePosterior
 from riskcert.nn.classifier.model import encode
@@ -52,7 +53,9 @@ class Trainer:
         schedule = recipes.free_schedule(self.network, examples.x, self.options, objective.BATCH)
         train(weights, objective, schedule, self.work / CHECKPOINT, self.progress)
         with torch.no_grad():
-            return self.network.weights(list(weights.matrices), objective.base)
+            learnt = self.network.weights(list(weights.matrices), objective.base)
+        # Each worker's batch statistics are its own.
+        return workers.from_first({name: tensor.cpu() for name, tensor in learnt.items()})
 
     def gaussian(self, examples: Examples, learnt: Weights | None) -> tuple[bytes, int]:
         """Also returns the power that gives the prior's scale."""

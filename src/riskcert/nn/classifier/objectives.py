@@ -11,8 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from riskcert.bounds import kl, rademacher
+from riskcert.nn import workers
 from riskcert.nn.classifier.network import Network
 from riskcert.nn.classifier.presets import Preset
+from riskcert.nn.devices import device_for
 from riskcert.nn.parametrizations import Weights
 from riskcert.nn.quantising import Trainable
 
@@ -71,21 +73,24 @@ class CrossEntropy(nn.Module):
         self._is_cnn = isinstance(design, Preset) and design.kind == "cnn"
         self.base = {name: tensor.clone() for name, tensor in network.start.items()}
         for number, (name, _) in enumerate(network.module.named_buffers()):
+            # Batch norm changes it in place, so it lives where the network runs.
+            self.base[name] = self.base[name].to(device_for(torch.float32))
             self.register_buffer(f"buffer{number}", self.base[name])  # for the checkpoint
 
     def forward(self, matrices: list[Tensor], bits: Tensor, step: int) -> Tensor:
         network, seed = self._network, self._network.header.seed
         inputs, targets = self._examples.batch(self.BATCH, seed, step)
-        weights = network.weights(matrices, self.base)
-        is_fast = self._is_cnn and torch.cpu._is_avx512_bf16_supported()
+        kind = device_for(torch.float32).type
+        is_fast = self._is_cnn and kind == "cpu" and torch.cpu._is_avx512_bf16_supported()
         network.module.train()
         try:
             with torch.random.fork_rng(devices=[]), torch.autocast("cpu", enabled=is_fast):
                 torch.default_generator.manual_seed(seed * 1_000_003 + step)
-                logits = network.logits(weights, _disturbed(inputs) if self._is_cnn else inputs)
+                inputs = _disturbed(inputs) if self._is_cnn else inputs
+                logits = _logits(network, matrices, self.base, inputs)
         finally:
             network.module.eval()
-        return functional.cross_entropy(logits.float(), targets, label_smoothing=0.05)
+        return functional.cross_entropy(logits, targets, label_smoothing=0.05)
 
 
 class ErrorBound(nn.Module):
@@ -103,13 +108,13 @@ class ErrorBound(nn.Module):
         super().__init__()
         self._network, self._base, self._examples, self._steps = network, base, examples, steps
         # A smooth error gains from large logits where the true one does not, so bits cost more.
-        self._price, self._last_power = (2.0, 0.7) if is_gibbs else (2.0, 1.0)
+        self._price, self._last_power = 2.0, 0.7 if is_gibbs else 1.0
         self.register_buffer("error", torch.tensor(0.3))
 
     def forward(self, matrices: list[Tensor], bits: Tensor, step: int) -> Tensor:
         network, count = self._network, len(self._examples)
         inputs, targets = self._examples.batch(self.BATCH, network.header.seed, step)
-        logits = network.logits(network.weights(matrices, self._base), inputs)
+        logits = _logits(network, matrices, self._base, inputs)
         self.error.lerp_((logits.argmax(dim=1) != targets).float().mean(), 0.02)
         # From log loss, which is easy to minimise, towards the chance of a wrong answer.
         power = self._last_power * min(1.0, 0.05 + 1.5 * step / self._steps)
@@ -136,7 +141,7 @@ class MarginBound(nn.Module):
         network = self._network
         inputs, targets = self._examples.batch(self.BATCH, network.header.seed, step)
         weights = network.weights(matrices, network.start)
-        logits = network.logits(weights, inputs)
+        logits = _logits(network, matrices, network.start, inputs)
         margins = (logits[:, 1] - logits[:, 0]) * (2 * targets - 1)
         # The ramp stops rising at a margin of 0, where the hinge goes on, so norms cost it more.
         price = 2 * self._price * min(1.0, step / 200)
@@ -152,6 +157,13 @@ def norm_product(weights: Weights, layers: Sequence[Sequence[str]]) -> Tensor:
     if len(matrices[-1]) > 1:
         matrices[-1] = matrices[-1][1] - matrices[-1][0]
     return torch.stack([matrix.norm() for matrix in matrices]).prod()
+
+
+def _logits(network: Network, matrices: list[Tensor], base: Weights, inputs: Tensor) -> Tensor:
+    def of_examples(shared: Sequence[Tensor], part: slice) -> Tensor:
+        return network.logits(network.weights(shared, base), inputs[part]).float()
+
+    return workers.in_shares(of_examples, matrices, len(inputs))
 
 
 def _exchange_rate(error: float, cost: float) -> float:
