@@ -151,7 +151,7 @@ def counting(self, x):
         (wrapped(lambda self, x: self.linear(x - x.mean(0))), "other examples in the batch"),
         (wrapped(lambda self, x: self.linear(x).softmax(1)), "returns probabilities"),
         (wrapped(lambda self, x: (self.linear(x),)), "a row of logits"),
-        (wrapped(lambda self, x: self.linear(x.float())), "in float64"),
+        (wrapped(lambda self, x: self.linear(x.view(torch.int32).float())), "in float64"),
         (wrapped(counting, calls=lambda: nn.Buffer(torch.zeros(()))), "changes 'calls'"),
         (wrapped(lambda self, x: self.all[0](x), all=lambda: [trained()]), "not registered"),
         (lambda: nn.Linear(5, 2), r"fails on a batch of shape \(8, 3\)"),

@@ -1,7 +1,9 @@
 """Edited certificates, models and data are refused."""
 
 import hashlib
+import math
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from jsonschema import Draft202012Validator
 
 import riskcert
 from riskcert.certificate.schema import json_schema
+from riskcert.codec.stream import first_message
 from riskcert.errors import InputError
 from riskcert.nn.classifier.model import Classifier
 
@@ -67,7 +70,7 @@ def test_an_edit_fails_the_arithmetic(method, path, value, reason):
     ("method", "path", "value", "reason"),
     [
         ("compress", (*EVIDENCE, "network", "description"), "CNN", "another model"),
-        ("holdout", (*EVIDENCE, "split", "seed"), 1, "guessing does not score|does worse"),
+        ("holdout", (*EVIDENCE, "split", "seed"), 1, "another split"),
         ("pac-bayes", (*SUMS, "shift"), 0.0, "KL of 'table' is above"),
         ("pac-bayes", ("ledger", 1, "power"), -20, "KL of 'table' is above"),
         ("pac-bayes", ("ledger", 0, "size"), 2, "the ledger pays for 2"),
@@ -83,6 +86,26 @@ def test_an_edit_that_only_the_data_or_model_shows_fails_replay(method, path, va
         riskcert.verify(forged, SAVED_DATA, folder=SAVED / method)
 
 
+def test_a_message_that_is_paid_short_fails_without_the_data():
+    forged = resealed(edited(saved("compress"), ("ledger", 0, "size"), 2))
+    with pytest.raises(riskcert.VerificationError, match="the ledger pays for 2"):
+        riskcert.verify(forged, folder=SAVED / "compress")
+
+
+def test_the_draws_pay_for_every_run_that_was_tried(tmp_path, monkeypatch):
+    monkeypatch.setattr("riskcert.nn.classifier.run.DRAWS", 20)
+    options = {"model": "linear", "steps": 2, "candidates": 7, **METHODS["learnt"]}
+    certificate = riskcert.net(SAVED_DATA, out=tmp_path, **options)
+    assert certificate.ledger[2].compared == 7
+    assert_refused(edited(certificate, ("ledger", 2, "compared"), 1), "each run tried")
+
+
+def test_a_posterior_that_is_not_finite_does_not_decode():
+    content = (SAVED / "pac-bayes/model.bin").read_bytes()
+    with pytest.raises(InputError, match="not finite"):
+        Classifier(content[:-4] + struct.pack("<f", math.inf))
+
+
 def test_one_error_fewer_fails_replay():
     document = document_of(saved("compress"))
     sample = document["evidence"]["samples"][0]
@@ -95,9 +118,11 @@ def test_one_error_fewer_fails_replay():
 def test_a_learnt_prior_cannot_pass_for_a_seeded_one():
     content = (SAVED / "learnt/model.bin").read_bytes()
     path = (*EVIDENCE, "network", "file_digest")
-    forged = resealed(edited(saved("pac-bayes"), path, hashlib.sha256(content).hexdigest()))
+    document = edited(saved("pac-bayes"), path, hashlib.sha256(content).hexdigest())
+    message = first_message(content)
+    document["ledger"][0] |= {"size": len(message), "digest": hashlib.sha256(message).hexdigest()}
     with pytest.raises(riskcert.VerificationError, match="another model"):
-        riskcert.verify(forged, SAVED_DATA, folder=SAVED / "learnt")
+        riskcert.verify(resealed(document), SAVED_DATA, folder=SAVED / "learnt")
 
 
 @every_method

@@ -52,7 +52,7 @@ def net(
         prior_fraction: For pac-bayes, the share of the data that learns the prior. By default
             the prior is at the seeded start.
         train_fraction: For holdout, the share that trains; 0.8 unless given.
-        candidates: How many modules, or runs with held-out data, are tried on this data in all.
+        candidates: How many modules, or runs of holdout or pac-bayes, are tried on this data.
         pretrained: Declare that values which the function gives its module never saw this data.
         width: Of a built-in MLP or CNN; sized from the data unless given.
         depth: Its layers or convolutions.
@@ -152,7 +152,7 @@ def check_classifier(
 
     if data is None:
         if folder is not None and Path(folder, MODEL_FILE).exists():
-            model_file(evidence, Path(folder))
+            model_file(certificate, evidence, Path(folder))
         return
     if folder is None:
         raise InputError("replay needs model.bin; give the certificate's path, or folder=")

@@ -28,9 +28,11 @@ from riskcert.certify.copies import refuse_copies
 from riskcert.certify.issue import Question, certify
 from riskcert.certify.messages import MODEL_FILE, MOST_MESSAGE_BYTES
 from riskcert.codec import generator
+from riskcert.codec.stream import MessageError, first_message
 from riskcert.errors import InputError, VerificationError
 from riskcert.readers.labelled import Labelled
 from riskcert.readers.multiplicities import multiplicities
+from riskcert.verify.language import check_message
 
 _DRAW_FRACTION = Fraction(1, 2)
 
@@ -94,7 +96,12 @@ class Asker:
         return self._question(subject, "gaffke/1", sample)
 
     def about_posterior(self, sample: Sample, posterior: Gaussian) -> Question:
-        draw = Subsample(population=self.evidence.certified_on, compared=1, fraction=_DRAW_FRACTION)
+        # Each run that was tried had draws of its own, and may have been kept for its luck in them.
+        draw = Subsample(
+            population=self.evidence.certified_on,
+            compared=self.candidates or 1,
+            fraction=_DRAW_FRACTION,
+        )
         return self._question("model", "pac-bayes-kl-sampled/1", sample, posterior, draw)
 
     def about_margins(self, sample: Sample, norms: Norms) -> Question:
@@ -124,7 +131,9 @@ def issue(
         weights = " and its pretrained weights" if is_pretrained else ""
         fixed = f"The module's code{weights} never saw this data. Every module tried is counted."
     if evidence.split is not None:
-        fixed += " Every run that was scored on the held-out examples is counted."
+        trained = "prior" if evidence.method == "pac-bayes" else "model"
+        fixed += f" The {trained} never saw the held-out examples, and every run scored on them is"
+        fixed += " counted."
     checked = {
         "in-range": "Every input is finite, and has a label.",
         "arithmetic": f"Logits in float32 are within {evidence.tolerance:g} of exact, relative to "
@@ -147,13 +156,21 @@ def issue(
     return certify(questions, delta, assumptions, source=source, classifier=evidence)
 
 
-def model_file(evidence: ClassifierEvidence, folder: Path) -> bytes:
+def model_file(certificate: Certificate, evidence: ClassifierEvidence, folder: Path) -> bytes:
+    """The file in the folder, if it is the certified one and its message is paid for."""
     try:
         content = read_limited(folder / MODEL_FILE, MOST_MESSAGE_BYTES)
     except InputError as error:
         raise VerificationError(f"the model must lie beside the certificate: {error}") from None
     if hashlib.sha256(content).hexdigest() != evidence.network.file_digest:
         raise VerificationError(f"{MODEL_FILE} is not the certified model: its digest differs")
+    try:
+        message = first_message(content)
+    except MessageError as error:
+        raise VerificationError(f"the model does not decode: {error}") from None
+    for entry in certificate.ledger:
+        if isinstance(entry, Message):
+            check_message(message, entry)
     return content
 
 

@@ -31,7 +31,7 @@ def net(
         float | None, Option(help="For holdout: train on this share; 0.8 unless given.")
     ] = None,
     candidates: Annotated[
-        int | None, Option(metavar="N", help="How many runs are scored on the held-out data.")
+        int | None, Option(metavar="N", help="How many runs of holdout or pac-bayes you try.")
     ] = None,
     width: Annotated[int | None, Option(help="Of an MLP or CNN." + _SIZED)] = None,
     depth: Annotated[int | None, Option(help="An MLP's layers, or a CNN's convolutions.")] = None,

@@ -1,8 +1,10 @@
 """Checking that a classifier's claims pay for what its method chose."""
 
+import math
 from fractions import Fraction
 
 from riskcert.certificate import (
+    Candidates,
     Certificate,
     Claim,
     ClassifierEvidence,
@@ -79,8 +81,9 @@ def _check_claim(
             raise VerificationError(
                 f"its KL covers {covered:,} of the {network.parameters:,} trained parameters"
             )
-        if only(Subsample, entries).compared != 1:
-            raise VerificationError("its draws must score one posterior")
+        runs = math.prod(entry.count for entry in entries if isinstance(entry, Candidates))
+        if only(Subsample, entries).compared != runs:
+            raise VerificationError("its draws must pay for one posterior from each run tried")
     if claim.theorem == "rademacher-margin/1" and network.classes != 2:
         raise VerificationError("the margin bound is for two classes")
 

@@ -78,4 +78,8 @@ def tensors_of(module: nn.Module) -> dict[str, Tensor]:
 
 
 def trained_in(module: nn.Module) -> list[str]:
-    return [name for name, parameter in module.named_parameters() if parameter.requires_grad]
+    return [
+        name
+        for name, parameter in module.named_parameters()
+        if parameter.requires_grad and (nn.parameter.is_lazy(parameter) or parameter.numel())
+    ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskcert.bounds.common import Floats
-from riskcert.certificate import Certificate, ClassifierEvidence, Gaussian, Message, Norms, Sample
+from riskcert.certificate import Certificate, ClassifierEvidence, Gaussian, Norms, Sample
 from riskcert.certify import classifier as certifying
 from riskcert.certify.progress import Progress
 from riskcert.codec.stream import MessageError
@@ -17,7 +17,6 @@ from riskcert.nn.classifier.model import Classifier
 from riskcert.nn.classifier.objectives import Examples
 from riskcert.nn.classifier.run import form_for
 from riskcert.readers.labelled import Labelled, read_labelled
-from riskcert.verify.language import check_message
 
 _MOST_DRAWS = 10**5
 _INPUTS_PER_DRAW = 4
@@ -28,7 +27,7 @@ def load_model(
 ) -> Classifier:
     """The model in the folder, if it is the one that the certificate describes and pays for."""
     try:
-        model = Classifier(certifying.model_file(evidence, folder), builder)
+        model = Classifier(certifying.model_file(certificate, evidence, folder), builder)
     except MessageError as error:
         raise VerificationError(f"the model does not decode: {error}") from None
     summary, form = model.summary(), model.network.header.form
@@ -40,9 +39,9 @@ def load_model(
     wanted = form_for(evidence.method, evidence.split is not None)
     if summary != evidence.network or form.replace("subspace", "grids") != wanted:
         raise VerificationError(f"the file holds another model than the one certified ({form})")
+    if evidence.split is not None and evidence.split.seed != model.network.header.seed:
+        raise VerificationError("the model was trained on another split than the one certified")
     for entry in certificate.ledger:
-        if isinstance(entry, Message):
-            check_message(model.message, entry)
         if isinstance(entry, Gaussian):
             _check_divergence(model, entry)
     return model
@@ -76,6 +75,7 @@ def check_replay(
                 if ratios:
                     losses = _ramp_losses(model, examples, leads, ratios[0], tolerance)
             _check_losses(claim.subject, losses, sample)
+        measuring.check_memory(model, examples)
     except UnreadableError:
         raise
     except InputError as error:

@@ -3,6 +3,8 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,14 @@ from torch import Tensor, nn
 
 from riskcert.codec.matrices import nearest_step
 from riskcert.errors import InputError, quoted
+from riskcert.nn.classifier.calling import MEMORY, agree, behaviour_problems, call, in_double
 from riskcert.nn.classifier.custom import MOST_LISTED, Custom, Feed, Start, tensors_of, trained_in
+from riskcert.nn.classifier.options import Options
 
 Builder = Callable[[], nn.Module]
 _NAMES_SHOWN = 4
 _DECLARE = "pass pretrained=True to declare that they never saw this data"
+_RESHAPES = ("View", "Squeeze", "Select", "Reshape")
 
 
 def build(builder: Builder, seed: int = 0) -> nn.Module:
@@ -31,12 +36,27 @@ def build(builder: Builder, seed: int = 0) -> nn.Module:
             ) from error
     if not isinstance(module, nn.Module):
         raise InputError(f"model returned {quoted(type(module).__name__)}, not a torch.nn.Module")
-    # A copy, since the function may hand out the caller's own module.
-    return copy.deepcopy(module).cpu().float().eval()
+    # A copy, since the function may hand out the caller's own module. torch cannot copy a tensor
+    # that was computed from parameters, as under weight norm.
+    values = (value for part in module.modules() for value in vars(part).values())
+    computed = {id(v): v.detach() for v in values if isinstance(v, Tensor) and not v.is_leaf}
+    try:
+        own = copy.deepcopy(module, computed).cpu().float()
+        own.eval()  # an overridden train() often returns None
+    except Exception as error:  # the user's code can raise anything
+        raise InputError(
+            f"the module cannot be copied and put in evaluation mode: {quoted(error, most=300)}"
+        ) from error
+    if own.training:
+        raise InputError("the module's train(mode) must call super().train(mode)")
+    for part in own.modules():
+        if isinstance(part, nn.Embedding | nn.EmbeddingBag):
+            part.sparse = False  # it changes only how gradients are stored
+    return own
 
 
 def inspect(
-    builder: Builder, x: NDArray[Any], pretrained: bool, more: Callable[[nn.Module, int], list[str]]
+    builder: Builder, x: NDArray[Any], options: Options, more: Callable[[nn.Module, int], list[str]]
 ) -> tuple[Custom, int]:
     """The module's part of a message, and its number of classes.
 
@@ -44,24 +64,30 @@ def inspect(
     """
     one, other = build(builder, 1), build(builder, 2)
     problems = list(_structure_problems(one))
-    starts: dict[str, Start] = {}
-    if not any(nn.parameter.is_lazy(tensor) for tensor in tensors_of(one).values()):
-        starts = _starts(one, other, pretrained, problems)
-    design = Custom(_feed(one, x), tuple(starts.values()))
-    inputs = design.inputs(x[np.arange(8) % len(x)], torch.float32)
-    classes, stage = 0, ""
-    try:
-        with torch.no_grad(), torch.random.fork_rng(devices=[]), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # training would repeat them
-            classes = _classes(one, inputs, problems)
+    is_lazy = any(nn.parameter.is_lazy(tensor) for tensor in tensors_of(one).values())
+    starts = {} if is_lazy else _starts(one, other, options, problems)
+    x, classes, stage = x[np.arange(8) % len(x)], 0, ""
+    with torch.no_grad(), torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # training would repeat them
+        design = Custom(_feed(builder, one, x), tuple(starts.values()))
+        inputs = design.inputs(x, torch.float32)
+        try:
+            if is_lazy:  # give it shapes, to find its other problems
+                one(inputs.clone())
+                other(inputs.clone())
+            classes = _classes(one, other, inputs, problems)
             stage = " in float64, which checks its rounding"
-            one.double()(design.inputs(x[[0, -1]], torch.float64))
-    except Exception as error:  # the user's code can raise anything
-        problems.append(
-            f"it fails on a batch of shape {tuple(inputs.shape)} and type {inputs.dtype}{stage}: "
-            f"{quoted(error, most=300)}"
-        )
-    problems += more(one, classes)
+            call(one, in_double(tensors_of(one)), design.inputs(x, torch.float64))
+            stage = " in training"
+            if classes and trained_in(one) and not is_lazy:
+                problems += _training_problems(build(builder), inputs, options.set_aside > 0)
+        except Exception as error:
+            problems.append(
+                f"it fails on a batch of shape {tuple(inputs.shape)} and type {inputs.dtype}"
+                f"{stage}: {quoted(error, most=300)}"
+            )
+    # After running it, since a class may only then come to hold something.
+    problems += [*_class_problems(one), *more(one, classes)]
     if problems:
         # One line, since messages pass through `printable`.
         listed = " ".join(f"({number}) {each}." for number, each in enumerate(problems, start=1))
@@ -69,49 +95,48 @@ def inspect(
     return design, classes
 
 
-def behaviour_problems(forward: Callable[[Tensor], Tensor], inputs: Tensor) -> Iterator[str]:
-    """A certificate is about a function of one input, so the answer may depend on nothing else."""
-    logits = forward(inputs.clone())
-    if not _agree(forward(inputs.clone()), logits):
-        yield (
-            "it gives different answers to the same input in evaluation mode; pass "
-            "training=self.training to functional dropout, and remove other noise or memory"
-        )
-    elif not _agree(forward(inputs[:1].repeat_interleave(2, dim=0))[:1], logits[:1]) or not _agree(
-        forward(inputs.flip(0)).flip(0), logits
-    ):
-        yield (
-            "its answer depends on the other examples in the batch; give batch norm running "
-            "statistics, and check batch_first"
-        )
-
-
-def _agree(one: Tensor, other: Tensor) -> bool:
-    size = float(other.nan_to_num(0, 0, 0).abs().max())
-    return torch.allclose(one, other, rtol=0, atol=2e-5 * (1 + size), equal_nan=True)
-
-
-def _classes(module: nn.Module, inputs: Tensor, problems: list[str]) -> int:
-    before = {name: tensor.clone() for name, tensor in module.named_buffers()}
-    logits = module(inputs.clone())
-    count = len(inputs)
+def _classes(module: nn.Module, twin: nn.Module, inputs: Tensor, problems: list[str]) -> int:
+    weights, count = tensors_of(module), len(inputs)
+    logits = call(module, weights, inputs.clone())
     if not (isinstance(logits, Tensor) and logits.dim() in (1, 2) and len(logits) == count):
         found = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else type(logits)
         problems.append(f"it must return a row of logits for each of {count} inputs, not {found}")
         return 0
-    logits = logits.reshape(count, -1).float()
-    if not logits.isfinite().all():
+    rows = logits.reshape(count, -1).float()
+    if not rows.isfinite().all():
         problems.append("its logits are not finite; check the scale of the inputs")
-    elif logits.min() >= 0 and _agree(logits.sum(dim=1), torch.ones(count)):
+    elif rows.min() >= 0 and agree(rows.sum(dim=1), torch.ones(count)):
         problems.append("it returns probabilities; remove the last softmax")
-    problems += behaviour_problems(module, inputs)
+    unsteady = list(behaviour_problems(lambda batch: call(module, weights, batch), inputs))
+    before = {name: tensor.clone() for name, tensor in twin.named_buffers()}
+    twin(inputs[-2:].clone())
     if changed := [
         name
-        for name, tensor in module.named_buffers()
+        for name, tensor in twin.named_buffers()
         if name in before and not _is_same(tensor, before[name])
     ]:
         problems.append(f"it changes {_listed(changed)} in evaluation mode; keep them still")
-    return max(2, logits.shape[1])  # one logit stands for the second of two classes
+    # The twin has seen other weights and inputs, and must have kept nothing from them.
+    if not unsteady and not agree(call(twin, weights, inputs.clone()), logits):
+        unsteady.append(MEMORY)
+    problems += unsteady
+    return max(2, rows.shape[1])  # one logit stands for the second of two classes
+
+
+def _training_problems(module: nn.Module, inputs: Tensor, is_split: bool) -> Iterator[str]:
+    """Raises what a step of training would raise."""
+    module.train(is_split)
+    with torch.enable_grad():
+        logits = call(module, tensors_of(module), inputs.clone())
+        if not isinstance(logits, Tensor):
+            yield f"it must return only its logits in training mode too, not {type(logits)}"
+            return
+        torch.autograd.backward(logits.sum())
+    last = logits.grad_fn
+    while last is not None and any(word in last.name() for word in _RESHAPES):
+        last = last.next_functions[0][0]
+    if logits.numel() == len(inputs) and last is not None and last.name().startswith("Sigmoid"):
+        yield "it returns a probability, and one output is read by its sign; remove the sigmoid"
 
 
 def _structure_problems(module: nn.Module) -> Iterator[str]:
@@ -123,30 +148,54 @@ def _structure_problems(module: nn.Module) -> Iterator[str]:
     if odd := [name for name, each in tensors.items() if each.is_complex() or each.is_sparse]:
         yield f"{_listed(odd)} are complex or sparse; use dense real tensors"
     registered = {id(each) for each in (*tensors.values(), *module.modules())}
-    hidden = [
-        f"{path}.{name}".lstrip(".")
-        for path, part in module.named_modules()
-        for name, value in vars(part).items()
-        if any(id(each) not in registered for each in _holders(value))
-    ]
-    if hidden:
+    yield from _unregistered(
+        [
+            f"{path}.{name}".lstrip(".")
+            for path, part in module.named_modules()
+            for name, value in vars(part).items()
+            if any(id(each) not in registered for each in _holders(value))
+            and not _is_recomputed(part, name)
+        ]
+    )
+
+
+def _class_problems(module: nn.Module) -> Iterator[str]:
+    kinds = dict.fromkeys(kind for part in module.modules() for kind in type(part).__mro__)
+    yield from _unregistered(
+        [
+            f"{kind.__name__}.{name}"
+            for kind in kinds
+            for name, value in vars(kind).items()
+            if list(_holders(value))
+        ]
+    )
+
+
+def _unregistered(names: list[str]) -> Iterator[str]:
+    if names:
         yield (
-            f"{_listed(hidden)} hold values that are not registered, so nothing would pay for "
+            f"{_listed(names)} hold values that are not registered, so nothing would pay for "
             "them; use register_buffer, nn.Parameter or nn.ModuleList"
         )
 
 
+def _is_recomputed(part: nn.Module, name: str) -> bool:
+    """Weight norm, spectral norm and pruning set a weight from parameters before every call."""
+    return bool(part._forward_pre_hooks and {f"{name}_v", f"{name}_orig"} & part._parameters.keys())
+
+
 def _holders(value: object, depth: int = 3) -> Iterator[object]:
-    """The arrays and modules in an attribute. A tensor computed from parameters holds nothing."""
-    if isinstance(value, nn.Module | np.ndarray) or (isinstance(value, Tensor) and value.is_leaf):
+    """The arrays and modules in an attribute, or in an object such as a fitted scaler."""
+    if isinstance(value, nn.Module | np.ndarray | Tensor):
         yield value
-    elif depth and isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
+    elif depth and not isinstance(value, type | ModuleType):
+        inside = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
+        for each in inside.values() if isinstance(inside, dict) else inside:
             yield from _holders(each, depth - 1)
 
 
 def _starts(
-    one: nn.Module, other: nn.Module, pretrained: bool, problems: list[str]
+    one: nn.Module, other: nn.Module, options: Options, problems: list[str]
 ) -> dict[str, Start]:
     """Two builds under different seeds tell random tensors from those that were given values."""
     first, second = tensors_of(one), tensors_of(other)
@@ -157,7 +206,7 @@ def _starts(
         return {}
     parameters = dict(one.named_parameters())
     starts: dict[str, Start] = {}
-    trained, large, drawn = list[str](), list[str](), list[str]()
+    trained, large, drawn, unpaid = (list[str]() for _ in range(4))
     for name, tensor in first.items():
         if tensor.is_complex() or tensor.is_sparse:
             continue
@@ -169,13 +218,15 @@ def _starts(
             starts[name] = _seeded(torch.cat([values, second[name].detach().flatten()]))
         elif is_fixed and (values == values[:1]).all() and set(values[:1].tolist()) <= {0.0, 1.0}:
             starts[name] = Start(tuple(values[:1].tolist()) or (0.0,))
-        elif is_fixed and pretrained:
+        elif is_fixed and options.pretrained:
             starts[name] = Start(())
+        elif is_fixed and options.set_aside and name not in parameters:
+            unpaid.append(name)  # a split pays for no message
         elif is_fixed and (values == values[0]).all():
             starts[name] = Start((float(values[0]),))
         elif name in parameters:
             trained.append(name)
-        elif is_short:
+        elif is_short and not options.set_aside:
             starts[name] = Start(tuple(values.tolist()))
         else:
             (large if is_fixed else drawn).append(name)
@@ -183,6 +234,11 @@ def _starts(
         problems.append(
             f"{_listed(trained)} are the same under every seed, so they may be trained already; "
             f"build a fresh module without setting a seed, or {_DECLARE}"
+        )
+    if unpaid:
+        problems.append(
+            f"the buffers {_listed(unpaid)} may come from the held-out examples; normalise with "
+            f"batch norm, which learns from the training part alone, or {_DECLARE}"
         )
     if large:
         problems.append(f"the buffers {_listed(large)} are too large to pay for; {_DECLARE}")
@@ -200,11 +256,18 @@ def _seeded(values: Tensor) -> Start:
     return Start((float(np.float32(f"{centre:.1g}")),), nearest_step(max(spread, 1e-30)))
 
 
-def _feed(module: nn.Module, x: NDArray[Any]) -> Feed:
+def _feed(builder: Builder, module: nn.Module, x: NDArray[Any]) -> Feed:
+    """An embedding may look up the inputs or only their positions, so the module is asked."""
+    plain: Feed = "bytes" if x.dtype == np.uint8 else "floats"
     looks_up = any(isinstance(each, nn.Embedding | nn.EmbeddingBag) for each in module.modules())
-    if x.dtype == np.uint8:
-        return "bytes"
-    return "integers" if looks_up and x.dtype == np.int64 else "floats"
+    if not looks_up or x.dtype.kind == "f":
+        return plain
+    feeds: tuple[Feed, Feed] = (plain, "integers") if plain == "bytes" else ("integers", plain)
+    for feed in feeds:
+        with suppress(Exception):
+            build(builder)(Custom(feed, ()).inputs(x, torch.float32))
+            return feed
+    return feeds[0]
 
 
 def _is_same(one: Tensor, other: Tensor) -> bool:

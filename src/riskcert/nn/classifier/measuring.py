@@ -10,8 +10,8 @@ from torch import Tensor
 from riskcert.bounds.common import Floats
 from riskcert.certify.progress import Progress
 from riskcert.codec import generator
-from riskcert.errors import InputError, quoted
-from riskcert.nn.classifier.inspection import behaviour_problems
+from riskcert.errors import InputError
+from riskcert.nn.classifier.calling import MEMORY, agree, behaviour_problems
 from riskcert.nn.classifier.model import Classifier
 from riskcert.nn.classifier.objectives import Examples
 from riskcert.nn.parametrizations import Weights
@@ -61,16 +61,25 @@ def check_precision(model: Classifier, examples: Examples, key: str, tolerance: 
     for number, (inputs, exact_inputs) in enumerate(pairs):
         if number == 0:
             _check_behaviour(lambda batch: model.logits(single, batch), inputs)
-        logits = model.logits(single, inputs)
-        try:
-            exact = model.logits(double, exact_inputs)
-        except RuntimeError as error:
-            raise InputError(f"the module fails in float64: {quoted(error, most=200)}") from None
+        logits, exact = model.logits(single, inputs), model.logits(double, exact_inputs)
         if ((logits - exact).abs().amax(dim=1) > tolerance / 8 * _size(logits)).any():
             raise InputError(
                 "the trained network magnifies rounding errors, so its answers would not replay; "
                 "scale the inputs, or use a smaller --learning-rate"
             )
+
+
+def check_memory(model: Classifier, examples: Examples) -> None:
+    """After scoring: the module that was scored must answer as one that a user loads."""
+    if model.builder is None:
+        return
+    inputs = examples.take(torch.arange(min(2, len(examples))))[0]
+    used, fresh = (
+        each.logits(each.drawn(generator.fast_stream("memory")), inputs.clone())
+        for each in (model, Classifier(model.content, model.builder))
+    )
+    if not agree(used, fresh):
+        raise InputError(f"the module cannot be certified: {MEMORY}")
 
 
 def _check_behaviour(forward: Callable[[Tensor], Tensor], inputs: Tensor) -> None:

@@ -16,10 +16,11 @@ from riskcert.codec import generator
 from riskcert.codec.matrices import Grid, Matrix
 from riskcert.codec.stream import MessageError, Reader, Writer, first_message
 from riskcert.errors import InputError, check_count
+from riskcert.nn.classifier.calling import in_double
 from riskcert.nn.classifier.gaussian import Posterior
 from riskcert.nn.classifier.header import Header
 from riskcert.nn.classifier.inspection import Builder
-from riskcert.nn.classifier.network import Network, in_double
+from riskcert.nn.classifier.network import Network
 from riskcert.nn.parametrizations import Weights
 from riskcert.readers.arrays import Origin, as_array, checked_inputs
 
@@ -33,7 +34,7 @@ class Classifier:
     """
 
     def __init__(self, content: bytes, builder: Builder | None = None) -> None:
-        self.content, self.message = content, first_message(content)
+        self.content, self.message, self.builder = content, first_message(content), builder
         reader = Reader(self.message)
         self.network = network = Network(Header.read(reader), builder)
         form, shapes = network.header.form, network.shapes()
@@ -50,6 +51,8 @@ class Classifier:
         if form.startswith("gaussian"):
             moments = floats[len(stored) :]
             self.posterior = Posterior(moments[: len(shapes)], moments[len(shapes) :])
+            if not all(each.isfinite().all() for each in moments):
+                raise MessageError("its posterior has a value that is not finite")
             if not all((each > 0).all() for each in self.posterior.deviations):
                 raise MessageError("its posterior has a deviation that is not above 0")
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from riskcert.codec.stream import MessageError
-from riskcert.errors import InputError
+from riskcert.errors import InputError, quoted
+from riskcert.nn.classifier.calling import call
 from riskcert.nn.classifier.custom import Custom, Start, tensors_of, trained_in
 from riskcert.nn.classifier.header import Header
 from riskcert.nn.classifier.inspection import Builder, build
@@ -81,8 +82,10 @@ class Network:
         return weights
 
     def logits(self, weights: Weights, inputs: Tensor) -> Tensor:
-        logits: Tensor = torch.func.functional_call(self.module, weights, (inputs,))
-        logits = logits.reshape(len(inputs), -1)
+        if isinstance(self.header.design, Custom):
+            logits = self._users_logits(weights, inputs)
+        else:
+            logits = torch.func.functional_call(self.module, weights, (inputs,))
         if logits.shape[1] == 1:
             return nn.functional.pad(logits, (1, 0))
         return logits[:, : len(self.header.classes)]  # named classes can leave outputs over
@@ -103,6 +106,18 @@ class Network:
                 digest.update(self.start[name].double().numpy().astype("<f8").tobytes())
         return digest.hexdigest()
 
+    def _users_logits(self, weights: Weights, inputs: Tensor) -> Tensor:
+        # squeeze() would drop the axis of a batch of one.
+        batch = inputs[[0, 0]] if len(inputs) == 1 else inputs
+        try:
+            logits: Tensor = call(self.module, weights, batch).reshape(len(batch), -1)
+        except Exception as error:  # the user's code can raise anything
+            raise InputError(
+                f"the module fails on a batch of shape {tuple(batch.shape)} and type "
+                f"{batch.dtype}: {quoted(error, most=300)}"
+            ) from error
+        return logits[: len(inputs)]
+
     def _is_coded_whole(self, name: str) -> bool:
         """On a grid, a weight of 0 is the cheapest, so a random start is dropped and not kept."""
         return self.header.form == "grids" and self._starts[name].spread > 0
@@ -121,10 +136,6 @@ class Network:
         layout = {name: Weight(_as_matrix(self._tensors[name])) for name in self.trained}
         how = Parametrization("subspace", self.header.seed, self.header.side)
         return Expansion(how, layout, torch.float64)
-
-
-def in_double(weights: Weights) -> Weights:
-    return {name: w.double() if w.is_floating_point() else w for name, w in weights.items()}
 
 
 def _as_matrix(tensor: Tensor) -> tuple[int, int]:

@@ -1,5 +1,7 @@
 """The norm-based margin bound: which networks it covers, and its best ratio of norm to margin."""
 
+import math
+
 import numpy as np
 import torch
 from torch import nn
@@ -10,10 +12,11 @@ from riskcert.certificate import Norms
 from riskcert.nn.classifier.model import Classifier
 from riskcert.nn.classifier.network import Network
 from riskcert.nn.classifier.objectives import Examples, norm_product
+from riskcert.nn.classifier.presets import Preset
 
 NOT_COVERED = (
     "--method rademacher needs one nn.Linear, or an nn.Sequential of nn.Linear(bias=False) with "
-    "nn.ReLU between them, and no hooks"
+    "nn.ReLU between them, on flat inputs and with no hooks"
 )
 _INPUTS_AT_ONCE = 1024
 
@@ -32,7 +35,10 @@ def layers_of(module: nn.Module) -> list[list[str]] | None:
     if [type(part) for part in parts] != [nn.Linear, *[nn.ReLU, nn.Linear] * (len(parts) // 2)]:
         return None
     name_of = {id(parameter): name for name, parameter in module.named_parameters()}
-    layers = [[name_of[id(each)] for each in part.parameters()] for part in parts[::2]]
+    tensors = [[t for t in (part.weight, part.bias) if t is not None] for part in parts[::2]]
+    if any(id(each) not in name_of for layer in tensors for each in layer):
+        return None
+    layers = [[name_of[id(each)] for each in layer] for layer in tensors]
     return layers if len(layers) == 1 or all(len(names) == 1 for names in layers) else None
 
 
@@ -43,7 +49,12 @@ def squared_inputs(examples: Examples, layers: list[list[str]]) -> float:
 
 
 def covered_layers(network: Network) -> list[list[str]] | None:
-    return layers_of(network.module) if len(network.header.classes) == 2 else None
+    layers, header = layers_of(network.module), network.header
+    if layers is None or len(header.classes) != 2:
+        return None
+    # A matrix that is applied to each row of an input acts as a larger one, of a larger norm.
+    is_whole = network.start[layers[0][0]].shape[1] == math.prod(header.shape)
+    return layers if is_whole or isinstance(header.design, Preset) else None
 
 
 def ramp_losses(

@@ -150,7 +150,7 @@ def _custom_header(
             found.append(f"{norms.NOT_COVERED}, with one or two outputs")
         return found
 
-    design, outputs = inspect(builder, x, options.pretrained, more_problems)
+    design, outputs = inspect(builder, x, options, more_problems)
     return Header(
         form, x.shape[1:], labels if is_named else tuple(range(outputs)), design, options.seed
     )

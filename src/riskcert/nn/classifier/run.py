@@ -77,6 +77,7 @@ def run(
         )
         try:
             questions = _questions(decoded, examples, evidence, power, options, progress)
+            measuring.check_memory(decoded, examples)
         except InputError as error:  # resuming would only end here again
             raise DivergedError(str(error)) from None
         design = network.header.design
