@@ -82,6 +82,16 @@ def test_the_random_label_fit_is_marked_and_kept_out_of_the_certificate(run, poi
     assert out == run("net", points, "--out", "other", "--json", *QUICK).out
 
 
+def test_a_vacuous_run_says_what_to_try_and_score_names_the_wrong_data(run, points):
+    rows = "".join(f"{row},{row % 7},{row % 2}\n" for row in range(20))
+    Path("few.csv").write_text(f"a,b,label\n{rows}")
+    out = run("net", "few.csv", "--out", "run", "--method", "rademacher", "--steps", "0").out
+    for words in ("20 with 2 features", "--method holdout may", "all that is left below 1"):
+        assert words in out
+    assert "on 20 examples" in run("score", "run/certificate.json", "few.csv").out
+    assert "trained on a table" in run("score", "run", points).err
+
+
 def test_a_gibbs_classifier_draws_for_each_prediction(points):
     riskcert.net(points, out="run", method="pac-bayes", model="linear", steps=0)
     model, same = riskcert.load_classifier("run"), np.ones((200, 3))

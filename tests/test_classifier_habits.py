@@ -77,7 +77,15 @@ ACCEPTED = {
         TOKENS,
     ),
     "in-place": (wrapped(constrained), POINTS),
-    "empty-parameter": (wrapped(plain, marker=lambda: nn.Parameter(torch.empty(0))), POINTS),
+    "attributes-that-hold-nothing": (
+        wrapped(
+            plain,
+            marker=lambda: nn.Parameter(torch.empty(0)),
+            activations=lambda: [nn.ReLU()],
+            library=lambda: torch,
+        ),
+        POINTS,
+    ),
     "max-norm-on-bytes": (embedded(max_norm=0.5), (TOKENS[0].astype(np.uint8), Y)),
     "sparse-gradients": (embedded(sparse=True), TOKENS),
 }

@@ -26,7 +26,7 @@ def score(
     from riskcert.report import classifier, language
 
     result = score_api.score(
-        folder,
+        folder.parent if folder.name == "certificate.json" else folder,
         data,
         text_field=text_field,
         encoding=encoding,

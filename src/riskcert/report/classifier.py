@@ -48,11 +48,13 @@ def describe_random_labels(error: float, certificate: Certificate) -> str:
 
 def facts(certificate: Certificate, evidence: ClassifierEvidence) -> list[tuple[str, str]]:
     data, network, claim = evidence.data, evidence.network, certificate.claims[0]
-    shape = " × ".join(map(str, data.shape))
+    shape = "of shape " + " × ".join(map(str, data.shape))
+    if len(data.shape) == 1:
+        shape = f"with {counted(data.shape[0], 'feature')}"
     found = [
         (
             "Examples",
-            f"{data.examples:,} of shape {shape} ({counted(data.duplicates, 'exact duplicate')}), "
+            f"{data.examples:,} {shape} ({counted(data.duplicates, 'exact duplicate')}), "
             f"{network.classes:,} classes",
         ),
         ("Model", f"{network.description}; {counted(network.parameters, 'parameter')}"),
@@ -79,6 +81,8 @@ def statement(certificate: Certificate) -> list[str]:
         lines.append(f"That is the error of {_GIBBS}.")
     if claim.vacuous:
         lines.append("This bound is vacuous: always naming the commonest class does as well.")
+        if _evidence(certificate).split is None:
+            lines.append("More examples, a smaller model or --method holdout may do better.")
     for other in others:
         held_out = outward(other.bound, "at_most", _PLACES)
         lines.append(
@@ -113,6 +117,12 @@ def _margin(certificate: Certificate) -> list[str]:
     paid = [f"1 of {counted(each.count, 'run')}" for each in entries if each.kind == "candidates"]
     paid += [entry_in_words(e) for e in entries if isinstance(e, Message | Gaussian | Norms)]
     causes = ";\n           ".join(paid)
+    if claim.bound >= 1:  # the parts of a margin that was cut short would mislead
+        return [
+            f"Margin     all that is left below 1, by {claim.theorem}",
+            f"           from {size};",
+            f"           {causes}",
+        ]
     return [
         f"Margin     {total:f}, by {claim.theorem}",
         f"  {total - choosing:f}   from sample size ({size})",

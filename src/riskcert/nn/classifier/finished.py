@@ -91,6 +91,7 @@ def score(
 ) -> tuple[float, int]:
     """The error, and the number of examples."""
     data = _read(source, evidence, label_column, "test")
+    model.checked(data.x)
     if not (model.network.targets(data.labels) >= 0).any():
         raise InputError(
             f"no label is one of the model's classes: the data has {quoted(data.labels[0])}, and "
@@ -102,6 +103,8 @@ def score(
 
 def _read(source: Any, evidence: ClassifierEvidence, label: str | None, split: str) -> Labelled:
     known = evidence.data
+    if known.label_column and isinstance(source, str | Path) and Path(source).suffix == ".npz":
+        raise InputError(f"{source}: the model was trained on a table; give one with its columns")
     return read_labelled(
         source, label_column=label or known.label_column, columns=known.columns, split=split
     )

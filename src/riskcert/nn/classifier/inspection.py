@@ -37,11 +37,12 @@ def build(builder: Builder, seed: int = 0) -> nn.Module:
     if not isinstance(module, nn.Module):
         raise InputError(f"model returned {quoted(type(module).__name__)}, not a torch.nn.Module")
     # A copy, since the function may hand out the caller's own module. torch cannot copy a tensor
-    # that was computed from parameters, as under weight norm.
-    values = (value for part in module.modules() for value in vars(part).values())
-    computed = {id(v): v.detach() for v in values if isinstance(v, Tensor) and not v.is_leaf}
+    # that was computed from parameters, as under weight norm, nor an imported library.
+    values = [value for part in module.modules() for value in vars(part).values()]
+    shared: dict[int, object] = {id(v): v for v in values if isinstance(v, ModuleType)}
+    shared |= {id(v): v.detach() for v in values if isinstance(v, Tensor) and not v.is_leaf}
     try:
-        own = copy.deepcopy(module, computed).cpu().float()
+        own = copy.deepcopy(module, shared).cpu().float()
         own.eval()  # an overridden train() often returns None
     except Exception as error:  # the user's code can raise anything
         raise InputError(
@@ -147,13 +148,14 @@ def _structure_problems(module: nn.Module) -> Iterator[str]:
         yield f"{_listed(lazy)} have no shape yet; give lazy layers their sizes"
     if odd := [name for name, each in tensors.items() if each.is_complex() or each.is_sparse]:
         yield f"{_listed(odd)} are complex or sparse; use dense real tensors"
-    registered = {id(each) for each in (*tensors.values(), *module.modules())}
+    registered = {id(each) for each in tensors.values()}
     yield from _unregistered(
         [
             f"{path}.{name}".lstrip(".")
             for path, part in module.named_modules()
             for name, value in vars(part).items()
-            if any(id(each) not in registered for each in _holders(value))
+            if name != "_modules"
+            and any(id(each) not in registered for each in _holders(value))
             and not _is_recomputed(part, name)
         ]
     )
@@ -185,8 +187,10 @@ def _is_recomputed(part: nn.Module, name: str) -> bool:
 
 
 def _holders(value: object, depth: int = 3) -> Iterator[object]:
-    """The arrays and modules in an attribute, or in an object such as a fitted scaler."""
-    if isinstance(value, nn.Module | np.ndarray | Tensor):
+    """The arrays in an attribute, which may be a list of layers or a fitted scaler."""
+    if isinstance(value, nn.Module):
+        yield from tensors_of(value).values()
+    if isinstance(value, np.ndarray | Tensor):
         yield value
     elif depth and not isinstance(value, type | ModuleType):
         inside = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
