@@ -1,7 +1,7 @@
 """How the few numbers in a message become a network's weights."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from riskcert.codec import generator
+from riskcert.nn.devices import CPU
 
 Kind = Literal["full", "lora", "subspace", "sublora"]
 KINDS: tuple[Kind, ...] = ("full", "lora", "subspace", "sublora")
@@ -68,33 +69,43 @@ class Parametrization:
 
 
 class Expansion:
-    """The map from the coded matrix to the weights, with everything that the seed fixes."""
+    """The map from the coded matrix to the weights, with everything that the seed fixes.
+
+    The seeded numbers are made on the CPU, so that they are the same on every device.
+    """
 
     def __init__(
-        self, parametrization: Parametrization, layout: Mapping[str, Weight], dtype: torch.dtype
+        self,
+        parametrization: Parametrization,
+        layout: Mapping[str, Weight],
+        dtype: torch.dtype,
+        device: torch.device = CPU,
     ) -> None:
         self._parametrization, self._layout = parametrization, layout
         self._moved = parametrization.moved(layout)
         seed = parametrization.seed
         self._start = {
-            name: start_of(f"start/{seed}/{name}", weight, dtype)
+            name: start_of(f"start/{seed}/{name}", weight, dtype).to(device)
             for name, weight in {**layout, **self._moved}.items()
             if weight.tied is None
         }
         if parametrization.has_subspace:
             size = parametrization.size(layout)
             rows = max(math.isqrt(size - 1) + 1, parametrization.side)
-            self._factors = [
-                torch.from_numpy(generator.orthonormal(key, rows, parametrization.side)).to(dtype)
+            factors = (
+                generator.orthonormal(key, rows, parametrization.side)
                 for key in (f"left/{seed}", f"right/{seed}")
-            ]
-            self._order = torch.from_numpy(generator.permutation(f"order/{seed}", rows**2)[:size])
+            )
+            self._factors = [torch.from_numpy(each).to(dtype).to(device) for each in factors]
+            order = generator.permutation(f"order/{seed}", rows**2)[:size]
+            self._order = torch.from_numpy(order).to(device)
 
-    def __call__(self, coded: Sequence[Tensor]) -> Weights:
+    def __call__(self, coded: Sequence[Tensor], apart: Container[str] = ()) -> Weights:
+        """For a name in `apart`, LoRA's change is left to add: `name.up @ name.down`."""
         [change] = coded
         if self._parametrization.has_subspace:
             left, right = self._factors  # (left ⊗ right)·w, without forming the product
-            change = (left @ change @ right.T).flatten()[self._order]
+            change = (left @ change @ right.T).flatten().index_select(0, self._order)
         parts = torch.split(
             change.flatten(), [math.prod(each.shape) for each in self._moved.values()]
         )
@@ -106,7 +117,10 @@ class Expansion:
             weights[name] = current[weight.tied or name]
             if weight.adapted and self._parametrization.has_lora:
                 up, down = current[f"{name}.up"], current[f"{name}.down"]
-                weights[name] = torch.addmm(weights[name], up, down, alpha=LORA_SCALE)
+                if name in apart:
+                    weights |= {f"{name}.up": up, f"{name}.down": LORA_SCALE * down}
+                else:
+                    weights[name] = torch.addmm(weights[name], up, down, alpha=LORA_SCALE)
         return weights
 
 

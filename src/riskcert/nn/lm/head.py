@@ -1,8 +1,23 @@
-"""From a network's last states to each target's loss and rank."""
+"""From a network's last states to each target's loss and rank, never holding all the logits.
+
+The vocabulary passes by in blocks that fit the cache, under a running maximum and sum. Logits are
+in bits, since torch's exp2 is much quicker than its exp.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+
+from riskcert.nn.lm.products import linear, training_dtype
+
+_TOKENS_AT_ONCE = 2**12
+_CPU_LOGITS = 2**20
+_GPU_LOGITS = 2**26
+_CENTRE_ROWS = 64
+_BITS = math.log2(math.e)
 
 
 def target_scores(
@@ -21,16 +36,146 @@ def target_scores(
     The shapes are (tokens, width), (vocabulary, width) and (tokens,), all on one device. The
     logits are `scale * (states @ (weight + up @ down).T + bias)`, where `low_rank` is `(up, down)`,
     and then `cap * tanh(logits / cap)`. A rank counts the logits that reach the target's less
-    `tolerance`, its own among them. Only without a tolerance does the loss have a gradient.
+    `tolerance`, its own among them; ties are sure to count only if that exceeds their rounding.
+
+    Without a tolerance the loss is for training: it has a gradient, and may use bfloat16.
     """
-    logits = functional.linear(states, weight, bias)
-    if low_rank is not None:
-        up, down = low_rank
-        logits = logits + states @ down.T @ up.T
-    logits = scale * logits
-    if cap is not None:
-        logits = cap * torch.tanh(logits / cap)
-    nats = functional.cross_entropy(logits, targets, reduction="none")
-    if tolerance is None:
-        return nats, None
-    return nats.detach(), (logits >= logits.gather(1, targets[:, None]) - tolerance).sum(1)
+    has_gradient = tolerance is None and torch.is_grad_enabled()
+    with torch.set_grad_enabled(has_gradient), torch.autocast(states.device.type, enabled=False):
+        # The low-rank change and the bias are more columns of one product.
+        inputs, columns = [states.to(weight.dtype)], [weight]
+        if low_rank is not None:
+            inputs.append(inputs[0] @ low_rank[1].T)
+            columns.append(low_rank[0])
+        if bias is not None:
+            inputs.append(weight.new_ones(len(states), 1))
+            columns.append(bias[:, None])
+        scaled = torch.cat(inputs, 1) * (scale * _BITS if cap is None else scale / cap)
+        shares = max(1, math.ceil(len(states) / _TOKENS_AT_ONCE))
+        parts = list(zip(scaled.tensor_split(shares), targets.tensor_split(shares), strict=True))
+        if has_gradient:
+            return torch.cat([_Loss.apply(*part, cap, *columns) for part in parts]), None  # type: ignore[no-untyped-call]
+        found = [_Logits(*part, cap, columns, weight.dtype).sweep(tolerance) for part in parts]
+        nats = torch.cat([each.nats for each in found])
+        return nats, None if tolerance is None else torch.cat([each.ranks for each in found]).long()
+
+
+class _Logits:
+    """`inputs @ cat(columns, 1).T`, then capped, or else less a constant for each token."""
+
+    def __init__(
+        self,
+        inputs: Tensor,
+        targets: Tensor,
+        cap: float | None,
+        columns: Sequence[Tensor],
+        dtype: torch.dtype,
+    ) -> None:
+        self.inputs, self.targets, self.dtype = inputs, targets, dtype
+        self._cap, self._columns = cap, columns
+        # What all rows share puts GPT-2's logits near -100, where rounding is coarse. A softmax
+        # ignores it, so it is taken out before the product. A cap does not ignore it.
+        self._centre = inputs.new_zeros(inputs.shape[1])
+        if cap is None:
+            step = math.ceil(len(columns[0]) / _CENTRE_ROWS)
+            self._centre = self._rows(slice(None, None, step)).median(0).values
+        self.own_rows = self._rows(targets)
+        self.own = self._capped((inputs * self.own_rows).sum(1))
+
+    def blocks(self) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """Each block's place in the vocabulary, its rows, and its logits to use up."""
+        most = _CPU_LOGITS if self.inputs.is_cpu else _GPU_LOGITS
+        size = max(1, most >> (max(self.inputs.shape) - 1).bit_length())
+        inputs = self.inputs.to(self.dtype)
+        for start in range(0, len(self._columns[0]), size):
+            place = slice(start, start + size)
+            rows = self._rows(place).to(self.dtype)
+            logits = self._capped(linear(inputs, rows).to(self.inputs.dtype))
+            # The product rounds in its own way, and a target must not fall below itself.
+            [inside] = torch.where((self.targets >= start) & (self.targets < place.stop))
+            logits[inside, self.targets[inside] - start] = self.own[inside]
+            yield place, rows, logits
+
+    def sweep(self, tolerance: float | None, with_slopes: bool = False) -> "_Sums":
+        sums = _Sums(self.own, torch.zeros_like(self.inputs) if with_slopes else None)
+        for _, rows, logits in self.blocks():
+            if tolerance is not None:
+                floor = self.own[:, None] - tolerance * _BITS
+                # Comparing into floats is several times quicker than into booleans.
+                sums.ranks += torch.ge(logits, floor, out=torch.empty_like(logits)).sum(1)
+            slopes = self.slopes(logits) if with_slopes else None
+            sums.raise_to(logits.amax(1))
+            shares = logits.sub_(sums.top[:, None]).exp2_()
+            sums.total += shares.sum(1)
+            if sums.rows is not None:
+                pulls = shares if slopes is None else shares.mul_(slopes)
+                sums.rows += linear(pulls.to(self.dtype), rows.T)
+        return sums
+
+    def slopes(self, logits: Tensor) -> Tensor | None:
+        """Of the cap, where it gave these logits."""
+        if self._cap is None:
+            return None
+        height = self._cap * _BITS
+        return height - logits.square() / height
+
+    def _capped(self, products: Tensor) -> Tensor:
+        return products if self._cap is None else products.tanh_().mul_(self._cap * _BITS)
+
+    def _rows(self, chosen: slice | Tensor) -> Tensor:
+        return torch.cat([each[chosen] for each in self._columns], 1).sub_(self._centre)
+
+
+class _Sums:
+    """Over the vocabulary so far: of 2^(logit - top), and of the rows weighted by that."""
+
+    def __init__(self, own: Tensor, rows: Tensor | None) -> None:
+        self._own, self.top, self.rows = own, own, rows
+        self.total, self.ranks = torch.zeros_like(own), torch.zeros_like(own)
+
+    def raise_to(self, highest: Tensor) -> None:
+        top = torch.maximum(self.top, highest)
+        shrink, self.top = (self.top - top).exp2_(), top
+        self.total *= shrink
+        if self.rows is not None:
+            self.rows *= shrink[:, None]
+
+    @property
+    def nats(self) -> Tensor:
+        return (self.top - self._own) / _BITS + self.total.log()
+
+
+class _Loss(torch.autograd.Function):
+    """The inputs' gradient comes from the first pass. Only the head's own needs a second."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, targets: Tensor, cap: float | None, *columns: Tensor
+    ) -> Tensor:
+        logits = _Logits(inputs, targets, cap, columns, training_dtype(columns[0]))
+        sums = logits.sweep(None, with_slopes=ctx.needs_input_grad[0])
+        ctx.logits, ctx.sums, ctx.widths = logits, sums, [each.shape for each in columns]
+        return sums.nats
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        logits, sums = ctx.logits, ctx.sums
+        weights, own_slopes = gradients[0][:, None] / _BITS, logits.slopes(logits.own[:, None])
+        own_weights = weights if own_slopes is None else weights * own_slopes
+        weights = weights / sums.total[:, None]
+        of_inputs = None
+        if sums.rows is not None:
+            of_inputs = weights * sums.rows - own_weights * logits.own_rows
+        parts = logits.inputs.split([width for _, width in ctx.widths], 1)
+        wanted = [number for number, needs in enumerate(ctx.needs_input_grad[3:]) if needs]
+        found = {number: weights.new_empty(ctx.widths[number]) for number in wanted}
+        weighted = {number: (weights * parts[number]).T.to(logits.dtype) for number in wanted}
+        for place, _, block in logits.blocks() if wanted else ():
+            slopes = logits.slopes(block)
+            shares = block.sub_(sums.top[:, None]).exp2_()
+            pulls = (shares if slopes is None else shares.mul_(slopes)).to(logits.dtype)
+            for number in wanted:
+                found[number][place] = linear(weighted[number], pulls.T).T
+        for number in wanted:
+            found[number].index_add_(0, logits.targets, own_weights * parts[number], alpha=-1)
+        return of_inputs, None, None, *(found.get(number) for number in range(len(parts)))

@@ -13,7 +13,9 @@ from riskcert.certificate.language import MOST_VOCABULARY
 from riskcert.codec.matrices import Levels
 from riskcert.codec.stream import MessageError, Reader, Writer
 from riskcert.nn.lm.architecture import Architecture, Predictor
-from riskcert.nn.lm.windows import Batch
+from riskcert.nn.lm.head import target_scores
+from riskcert.nn.lm.products import attention, linear, training_dtype
+from riskcert.nn.lm.windows import Batch, Packed
 from riskcert.nn.parametrizations import KINDS, Expansion, Parametrization, Weight, Weights
 
 MOST_SIDE = 4096
@@ -22,7 +24,6 @@ MOST_SEED = 2**32 - 1
 # vocabulary, or through LoRA with one of 2^18 tokens.
 _MOST_WEIGHTS = 3 * 10**8
 _MOST_MOVED = 2**27
-_LOGITS_AT_ONCE = 2**26
 _SPREAD = 0.02
 _NAMES = {"full": "all weights", "lora": "LoRA", "subspace": "a subspace", "sublora": "SubLoRA"}
 
@@ -93,58 +94,51 @@ class Transformer(Architecture):
         return [self.parametrization.coded_shape(self.layout())]
 
     def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
-        expand = Expansion(self.parametrization, self.layout(), dtype)
+        expand = Expansion(self.parametrization, self.layout(), dtype, device)
         built: list[tuple[Tensor, Weights]] = []
 
         def predict(
             matrices: Sequence[Tensor], batch: Batch, tolerance: float | None
         ) -> tuple[Tensor, Tensor | None]:
             if matrices[0].requires_grad:
-                weights = expand(matrices)
+                weights = expand(matrices, apart=["head"])
             else:  # a finished model builds its weights once
                 if not built or built[0][0] is not matrices[0]:
-                    built[:] = [(matrices[0], expand(matrices))]
+                    built[:] = [(matrices[0], expand(matrices, apart=["head"]))]
                 weights = built[0][1]
-            states, head = self.states(weights, batch.inputs.T), weights["head"][: self.vocabulary]
-            # The logits of one long window can outgrow memory when the vocabulary is large.
-            span = max(1, _LOGITS_AT_ONCE // (len(states) * self.vocabulary))
-            nats, ranks = [], []
-            for start in range(0, states.shape[1], span):
-                logits = functional.linear(states[:, start : start + span], head)
-                targets = batch.targets.T[:, start : start + span, None]
-                nats.append(-logits.log_softmax(-1).gather(-1, targets)[..., 0].T)
-                if tolerance is not None:
-                    ranks.append((logits >= logits.gather(-1, targets) - tolerance).sum(-1).T)
-            return torch.cat(nats), torch.cat(ranks) if ranks else None
+            tokens = Packed(batch, device)
+            working = training_dtype(weights["0.widen"]) if tolerance is None else dtype
+            with torch.autocast(device.type, torch.bfloat16, enabled=working != dtype):
+                states = self._states(weights, tokens)
+            head, low_rank = weights["head"][: self.vocabulary], None
+            if self.parametrization.has_lora:
+                low_rank = (weights["head.up"][: self.vocabulary], weights["head.down"])
+            nats, ranks = target_scores(states, head, tokens.targets, tolerance, low_rank=low_rank)
+            return tokens.padded(nats).T, None if ranks is None else tokens.padded(ranks).T
 
         return predict
 
-    def states(self, weights: Weights, inputs: Tensor) -> Tensor:
-        """What the head turns into logits, for inputs of shape (windows, time)."""
+    def _states(self, weights: Weights, tokens: Packed) -> Tensor:
+        """What the head turns into logits, a row for each real token."""
 
-        def linear(name: str, x: Tensor) -> Tensor:
-            return functional.linear(x, weights[name], weights[f"{name}.bias"][0])
+        def dense(name: str, x: Tensor, gelu: bool = False) -> Tensor:
+            return linear(x, weights[name], weights[f"{name}.bias"][0], gelu=gelu)
 
         def norm(name: str, x: Tensor) -> Tensor:
             scale, bias = weights[name][0], weights[f"{name}.bias"][0]
             return functional.layer_norm(x, scale.shape, scale, bias, eps=1e-5)
 
-        x = (
-            functional.embedding(inputs, weights["tokens"])
-            + weights["positions"][: inputs.shape[1]]
-        )
+        x = functional.embedding(tokens.inputs, weights["tokens"])
+        x = x + functional.embedding(tokens.times, weights["positions"])
         for layer in range(self.layers):
             normed = norm(f"{layer}.norm1", x)
             query, key, value = (
-                linear(f"{layer}.{name}", normed)
-                .view(*inputs.shape, self.heads, -1)
-                .transpose(1, 2)
+                tokens.padded(dense(f"{layer}.{name}", normed).view(len(x), self.heads, -1))
                 for name in ("query", "key", "value")
             )
-            attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-            x = x + linear(f"{layer}.mix", attended.transpose(1, 2).flatten(2))
-            widened = linear(f"{layer}.widen", norm(f"{layer}.norm2", x))
-            x = x + linear(f"{layer}.narrow", functional.gelu(widened))
+            x = x + dense(f"{layer}.mix", tokens.packed(attention(query, key, value)).flatten(1))
+            widened = dense(f"{layer}.widen", norm(f"{layer}.norm2", x), gelu=True)
+            x = x + dense(f"{layer}.narrow", widened)
         return norm("norm", x)
 
     def describe(self) -> str:

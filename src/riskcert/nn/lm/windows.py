@@ -31,6 +31,30 @@ class Batch:
     positions: Indices
 
 
+class Packed:
+    """A batch's real tokens on a device, window after window, so that padding costs nothing."""
+
+    def __init__(self, batch: Batch, device: torch.device) -> None:
+        self._shape = windows, time = batch.real.T.shape
+        [places] = torch.where(batch.real.T.flatten())
+        self.inputs, self.targets = (
+            each.T.flatten()[places].to(device) for each in (batch.inputs, batch.targets)
+        )
+        self.times = (places % time).to(device)
+        self._places = None if len(places) == windows * time else places.to(device)
+
+    def padded(self, rows: Tensor) -> Tensor:
+        """From (tokens, ...) to (windows, time, ...), with zeros where a window has ended."""
+        if self._places is not None:
+            whole = rows.new_zeros(self._shape.numel(), *rows.shape[1:])
+            rows = whole.index_copy_(0, self._places, rows)
+        return rows.view(*self._shape, *rows.shape[1:])
+
+    def packed(self, windows: Tensor) -> Tensor:
+        rows = windows.flatten(0, 1)
+        return rows if self._places is None else rows.index_select(0, self._places)
+
+
 def batch_of(tokens: Ids, starts: Indices, lengths: Indices) -> Batch:
     times = np.arange(lengths.max())[:, None]
     positions = starts + np.minimum(times, lengths - 1)

@@ -1,0 +1,72 @@
+"""Matrix products and attention, by the quickest route that the device has.
+
+On x86, torch gives float32 products to MKL, which leaves AVX-512 unused on AMD's processors. It
+also ships oneDNN, which uses it on all of them, in the same precision.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+_HAS_BFLOAT16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
+_LEAST_WEIGHTS = 2**14  # below this, preparing a kernel for each new shape costs more than it saves
+_QUERIES = 256
+
+
+def training_dtype(weight: Tensor) -> torch.dtype:
+    """bfloat16 where products with this weight are quicker in it, or else the weight's own."""
+    if weight.dtype != torch.float32 or weight.numel() < 4 * _LEAST_WEIGHTS:
+        return weight.dtype
+    if weight.is_cuda:
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = weight.is_cpu and _HAS_BFLOAT16
+    return torch.bfloat16 if is_native else weight.dtype
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, *, gelu: bool = False) -> Tensor:
+    """`x @ weight.T + bias`, and then the exact GELU if asked."""
+    if weight.numel() >= _LEAST_WEIGHTS and _suits_onednn(x):
+        return _onednn(x, weight, bias, gelu)
+    product = functional.linear(x, weight, bias)
+    return functional.gelu(product) if gelu else product
+
+
+def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Causal attention. The arguments and the result are (windows, time, heads, head width)."""
+    windows, time, heads, width = query.shape
+    query, key, value = (each.transpose(1, 2) for each in (query, key, value))
+    if time <= _QUERIES or not _suits_onednn(query):
+        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        return attended.transpose(1, 2)
+    result = query.new_empty(windows, time, heads, width)
+    future = query.new_full((_QUERIES, _QUERIES), -math.inf).triu_(1)
+    for window in range(windows):
+        for head in range(heads):
+            queries = query[window, head] * (math.log2(math.e) / math.sqrt(width))
+            keys, values = key[window, head].contiguous(), value[window, head].contiguous()
+            for start in range(0, time, _QUERIES):
+                end = min(time, start + _QUERIES)
+                scores = _onednn(queries[start:end], keys[:end])
+                scores[:, start:].add_(future[: end - start, : end - start])
+                scores.sub_(scores.amax(1, keepdim=True)).exp2_()
+                mixed = _onednn(scores, values[:end].T)
+                torch.div(mixed, scores.sum(1, keepdim=True), out=result[window, start:end, head])
+    return result
+
+
+def _suits_onednn(x: Tensor) -> bool:
+    is_plain = not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
+    return _HAS_ONEDNN and is_plain and x.is_cpu and x.dtype == torch.float32
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
+    after = ("gelu", [], "none") if gelu else ("none", [], "")
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, *after)
+    return product
