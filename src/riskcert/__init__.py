@@ -26,7 +26,7 @@ from riskcert.errors import (
 )
 from riskcert.lab.results import Simulation
 from riskcert.lab_api import simulate
-from riskcert.language_api import lm
+from riskcert.language_api import export, lm
 from riskcert.report_api import html_report
 from riskcert.score_api import Score, score
 from riskcert.sklearn_api import Winner, select_estimator
@@ -48,6 +48,7 @@ __all__ = [
     "VerificationError",
     "Winner",
     "__version__",
+    "export",
     "gibbs_posterior",
     "html_report",
     "lm",

@@ -17,6 +17,7 @@ from riskcert.errors import (
     check_range,
     quoted,
 )
+from riskcert.language_api import check_model, given_base
 from riskcert.readers.weights import Weights, read_weights
 from riskcert.report.words import printable
 
@@ -187,6 +188,7 @@ def verify(
     delta: float | None = None,
     folder: str | os.PathLike[str] | None = None,
     model: Callable[[], Any] | None = None,
+    base: str | os.PathLike[str] | None = None,
     progress: bool = False,
 ) -> Verification:
     """Prove a certificate's claims again, in interval arithmetic.
@@ -197,6 +199,7 @@ def verify(
         delta: Also refuse a certificate whose failure probability is above this.
         folder: Where its `model.bin` is, if not beside the certificate's file.
         model: To replay a user's module, the function that builds it.
+        base: A language model's base, as a folder or a name, if not where the certificate says.
         progress: Show progress bars while a model is scored again.
 
     Raises:
@@ -217,14 +220,13 @@ def verify(
     is_several = isinstance(data, list) and data and isinstance(data[0], Path)
     if is_several and checked.evidence.table is None:
         raise InputError("--data is given several times; a model's data is one file or folder")
+    given = given_base(base, checked.evidence.language)
     if checked.evidence.classifier is not None:
         from riskcert.classifier_api import check_classifier
 
         check_classifier(checked, checked.evidence.classifier, folder, data, model, progress)
     elif checked.evidence.language is not None:
-        from riskcert.language_api import check_model
-
-        check_model(checked, checked.evidence.language, folder, data, progress)
+        check_model(checked, checked.evidence.language, folder, data, progress, given)
     elif data is not None:
         from riskcert.certify.replay import check_replay
 

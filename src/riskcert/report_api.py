@@ -20,6 +20,7 @@ def html_report(
     delta: float | None = None,
     folder: str | os.PathLike[str] | None = None,
     model: Callable[[], Any] | None = None,
+    base: str | os.PathLike[str] | None = None,
     progress: bool = False,
 ) -> str:
     """Verify a certificate, and return it as one HTML page that needs no other file.
@@ -32,6 +33,7 @@ def html_report(
         delta: Refuse a certificate whose failure probability is above this.
         folder: Where its `model.bin` is, if not beside the certificate's file.
         model: To replay a user's module, the function that builds it.
+        base: A language model's base, as a folder or a name, if not where the certificate says.
         progress: Show progress bars while a model is scored again.
 
     Raises:
@@ -43,7 +45,7 @@ def html_report(
     if out is not None:
         _check_out(Path(out), certificate, data)
     passed = api.verify(
-        certificate, data, delta=delta, folder=folder, model=model, progress=progress
+        certificate, data, delta=delta, folder=folder, model=model, base=base, progress=progress
     )
     name = "certificate.json" if isinstance(certificate, Certificate) else Path(certificate).name
     page = render_page(passed.certificate, passed.level, name, guessing)

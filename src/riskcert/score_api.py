@@ -9,6 +9,7 @@ from typing import Any
 from riskcert.certificate import Level, load
 from riskcert.certify.progress import bars_if
 from riskcert.errors import InputError
+from riskcert.language_api import given_base
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,15 @@ def score(
     encoding: str = "utf-8",
     label_column: str | None = None,
     model: Callable[[], Any] | None = None,
+    base: str | os.PathLike[str] | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> Score:
     """Measure the certified model in `folder` on all of `data`.
 
-    A language model is measured with its smoothing. A classifier takes the test pair from a folder
-    of IDX files; `model` builds its module, and `seed` seeds a Gibbs classifier's draws.
+    A language model is measured with its smoothing, and `base` says where its base is now. A
+    classifier takes the test pair from a folder of IDX files; `model` builds its module, and `seed`
+    seeds a Gibbs classifier's draws.
 
     Raises:
         InputError: The folder holds no run, or the data cannot be used.
@@ -53,7 +56,7 @@ def score(
 
     certificate = load(Path(folder, CERTIFICATE_FILE))
     check_arithmetic(certificate)
-    headline = certificate.claims[0]
+    headline, given = certificate.claims[0], given_base(base, certificate.evidence.language)
     if (classifier := certificate.evidence.classifier) is not None:
         from riskcert.nn.classifier import finished as classifiers
 
@@ -68,7 +71,7 @@ def score(
 
     source = Source(Path(data), text_field or evidence.corpus.text_field, encoding)
     means, documents, tokens = finished.score(
-        certificate, evidence, Path(folder), source, bars_if(progress)
+        certificate, evidence, Path(folder), source, bars_if(progress), given
     )
     examples = documents if level == "document" else tokens
     return Score(means[headline.metric], means, examples, headline.bound, documents, tokens, level)

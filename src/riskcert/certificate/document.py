@@ -89,6 +89,7 @@ class Assumption(Record):
         "fixed-candidates",
         "fixed-settings",
         "fixed-baseline",
+        "unseen-base",
         "random-draw",
         "arithmetic",
     ]

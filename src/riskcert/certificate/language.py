@@ -1,5 +1,6 @@
 """What a certificate records about a language model and its corpus."""
 
+import re
 from fractions import Fraction
 from typing import Annotated, Literal, Self
 
@@ -12,6 +13,7 @@ MOST_VOCABULARY = 2**20
 # draw may take any part of the rest, even one that depends on the corpus.
 MOST_DRAW_FRACTION = Fraction(255, 256)
 TOP_K = {"top_1_error": 1, "top_10_error": 10, "top_100_error": 100}
+HUB_NAME = r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}"
 
 Level = Literal["document", "token"]
 Vocabulary = Annotated[int, Field(ge=2, le=MOST_VOCABULARY)]
@@ -73,6 +75,24 @@ class ModelSummary(Record):
     content: Annotated[str, Field(pattern="^([0-9a-f]{2})+$")] | None = None
 
 
+class BaseSummary(Record):
+    """A pretrained model that messages change. `digest` pins its config and weights.
+
+    It is found by `name` and `revision` on Hugging Face, or at `folder` from the run's own.
+    """
+
+    name: str
+    revision: Annotated[str, Field(pattern="^[0-9a-f]{40}$")] | None = None
+    folder: Annotated[str, Field(pattern=r"^[^/\\\x00][^\x00]*$")] | None = None
+    digest: Digest
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        if self.revision is not None and (self.folder or not re.fullmatch(HUB_NAME, self.name)):
+            raise ValueError("a base with a revision has a Hugging Face name, and no folder")
+        return self
+
+
 class LanguageEvidence(Record):
     """The corpus, and each claim's subject by name.
 
@@ -82,3 +102,4 @@ class LanguageEvidence(Record):
     corpus: CorpusSummary
     models: dict[str, ModelSummary]
     tolerance: Annotated[float, Field(ge=1e-6, le=0.01)]
+    base: BaseSummary | None = None

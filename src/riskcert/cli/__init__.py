@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from riskcert.cli import bound, demo, lm, net, plan, report, score, select, simulate, verify
+from riskcert.cli import bound, demo, export, lm, net, plan, report, score, select, simulate, verify
 from riskcert.errors import InputError, RequirementError, VerificationError
 from riskcert.report.words import printable
 from riskcert.version import __version__
@@ -25,6 +25,7 @@ for command in (
     lm.lm,
     net.net,
     score.score,
+    export.export,
     verify.verify,
     report.report,
     bound.bound,

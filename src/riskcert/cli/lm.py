@@ -17,13 +17,19 @@ def lm(
         Path, Argument(help="Text with a document a line, JSON Lines, Parquet, a folder or a .bin.")
     ],
     out: runs.Out,
+    base: Annotated[
+        str | None, Option(metavar="NAME", help="A Hugging Face model or folder, to fine-tune.")
+    ] = None,
+    trained: Annotated[
+        Path | None, Option(metavar="DIR", help="Your own LoRA adapter on --base, or whole model.")
+    ] = None,
     level: Annotated[str, Option(metavar="NAME", help="document or token.")] = "document",
     recipe: Annotated[str, Option(metavar="NAME", help="default or paper.")] = "default",
     size: Annotated[str, Option(metavar="NAME", help=_PAPER + "cpu or gpt2.")] = "cpu",
     parametrization: Annotated[
         str | None, Option(metavar="NAME", help=_PAPER + "sublora, lora, subspace or full.")
     ] = None,
-    dimension: Annotated[int | None, Option(help=_PAPER + "of the subspace." + _SIZED)] = None,
+    dimension: Annotated[int | None, Option(help="Of a subspace." + _SIZED)] = None,
     width: Annotated[int | None, Option(help="Of the default network." + _SIZED)] = None,
     steps: Annotated[int | None, Option(help="Of training." + _SIZED)] = None,
     learning_rate: Annotated[float | None, Option(help="The recipe's own unless given.")] = None,
@@ -61,6 +67,8 @@ def lm(
         certificate = language_api.lm(
             corpus,
             out=out,
+            base=base,
+            trained=trained,
             dimension=dimension,
             width=width,
             steps=steps,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from riskcert import report_api
-from riskcert.cli import options
+from riskcert.cli import options, runs
 from riskcert.errors import VerificationError
 from riskcert.report.words import printable
 
@@ -22,6 +22,7 @@ def report(
     delta: Annotated[
         float | None, Option(help="Fail if the certificate's delta is above this.")
     ] = None,
+    base: runs.Base = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
@@ -31,7 +32,13 @@ def report(
     paths = options.one_or_several(data)
     try:
         report_api.html_report(
-            certificate, out=out, data=paths, guessing=guessing, delta=delta, progress=True
+            certificate,
+            out=out,
+            data=paths,
+            guessing=guessing,
+            delta=delta,
+            base=base,
+            progress=True,
         )
     except VerificationError as error:
         if as_json:

@@ -17,6 +17,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run in DIR.")]
 Device = Annotated[
     str, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. auto picks a GPU if there is one.")
 ]
+Base = Annotated[
+    str | None, Option(metavar="NAME", help="The base model's folder or name, if it has moved.")
+]
 LabelColumn = Annotated[
     str | None, Option(metavar="NAME", help="A table's labels, if the name does not say so.")
 ]

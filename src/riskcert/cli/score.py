@@ -19,6 +19,7 @@ def score(
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="Of text files.")] = "utf-8",
     label_column: runs.LabelColumn = None,
+    base: runs.Base = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
@@ -31,6 +32,7 @@ def score(
         text_field=text_field,
         encoding=encoding,
         label_column=label_column,
+        base=base,
         seed=seed,
         progress=True,
     )

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from riskcert import api
-from riskcert.cli import options
+from riskcert.cli import options, runs
 from riskcert.errors import VerificationError
 
 
@@ -17,6 +17,7 @@ def verify(
     delta: Annotated[
         float | None, Option(help="Also fail if the certificate's delta is above this.")
     ] = None,
+    base: runs.Base = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
@@ -24,7 +25,9 @@ def verify(
     if certificate.is_dir():
         certificate /= "certificate.json"
     try:
-        passed = api.verify(certificate, options.one_or_several(data), delta=delta, progress=True)
+        passed = api.verify(
+            certificate, options.one_or_several(data), delta=delta, base=base, progress=True
+        )
     except VerificationError as error:
         if as_json:
             print(json.dumps({"verified": False, "reason": str(error)}, indent=1))

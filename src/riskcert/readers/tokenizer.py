@@ -24,6 +24,14 @@ class Tokenizer:
     tokenisation: Tokenisation = BYTES
     definition: bytes | None = None
 
+    def vocabulary(self) -> dict[str, int]:
+        """A Hugging Face tokenizer's ids, by token."""
+        import tokenizers
+
+        if self.definition is None:
+            return {}
+        return dict(tokenizers.Tokenizer.from_buffer(self.definition).get_vocab())
+
     def documents(self, source: Source) -> Iterator[Ids]:
         """Each document's ids, without the end marker."""
         if source.holds_ids:

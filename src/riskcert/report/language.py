@@ -1,9 +1,19 @@
 """A language model's certificate on one screen."""
 
+import textwrap
 from collections.abc import Mapping
 
-from riskcert.certificate import Certificate, Claim, LanguageEvidence, Level, Message, Subsample
-from riskcert.certificate.language import TOP_K
+from riskcert.certificate import (
+    Certificate,
+    Claim,
+    LanguageEvidence,
+    Level,
+    Message,
+    Sample,
+    Subsample,
+)
+from riskcert.certificate.language import TOP_K, BaseSummary
+from riskcert.certify.language.forecasts import affordable_bits
 from riskcert.certify.margin import margin_parts
 from riskcert.report.terminal import LEVELS, assumption_lines
 from riskcert.report.words import confidence, counted, nearest, outward, printable
@@ -46,6 +56,7 @@ def describe_run(certificate: Certificate) -> str:
             *(_row(_context_name(claim, headline, in_bits), claim) for claim in context),
             "",
             *_verdict(headline, context),
+            *_advice(certificate, evidence),
             *_margin(certificate),
             "",
             *assumption_lines(certificate),
@@ -72,6 +83,45 @@ def describe_score(
     )
 
 
+def base_words(base: BaseSummary) -> str:
+    revision = "" if base.revision is None else f" at revision {base.revision[:12]}"
+    return f"{base.name}{revision}, with hash {base.digest[:12]}"
+
+
+def export_note(certificate: Certificate, evidence: LanguageEvidence, window: int) -> str:
+    """Markdown for an exported model. It holds numbers alone, and none of the issuer's text."""
+    headline, tokenisation = certificate.claims[0], evidence.corpus.tokenisation
+    smoothing, size = evidence.models[headline.subject].smoothing, tokenisation.vocabulary
+    alpha = smoothing.alpha
+    mixture = f"Each token has the probability\n\n    {1 - alpha} * p(token) + {alpha} / {size}"
+    if smoothing.per == "document":
+        mixture = (
+            "A document of n tokens, its end marker included, has the probability\n\n"
+            f"    {1 - alpha} * p(document) + {alpha} / {size}**n"
+        )
+    tokens = "UTF-8 bytes" if tokenisation.kind == "bytes" else "ids, with no special tokens added"
+    return f"""# A model certified by riskcert
+
+With probability at least {confidence(certificate.delta)}, under the assumptions in the certificate,
+{_MEANING[headline.level or "document"]} is at most
+{outward(headline.bound, "at_most", _PLACES):f} bits per token. The certificate's digest is
+`{certificate.digest}`.
+
+## Smoothing
+
+The claim includes smoothing, which these weights do not. Let p be the softmax of the model's
+logits, in float32 and without dropout. {mixture}
+
+Without it, the bound on bits does not hold. The bounds on top-k error hold either way.
+
+## Documents
+
+A document is its {tokens}, then the end marker, id {tokenisation.end}.
+The first input is the end marker too. Targets are cut into windows of {window}, and each window
+starts afresh from the token before it.
+"""
+
+
 def _setup(certificate: Certificate, evidence: LanguageEvidence) -> list[str]:
     headline, corpus = certificate.claims[0], evidence.corpus
     model, tokenisation = evidence.models[headline.subject], corpus.tokenisation
@@ -84,6 +134,8 @@ def _setup(certificate: Certificate, evidence: LanguageEvidence) -> list[str]:
         f"           {counted(model.parameters, 'parameter')}; each {model.smoothing.per} is "
         f"mixed with guessing at weight {model.smoothing.alpha}",
     ]
+    if evidence.base is not None:
+        lines.append(f"Base       {printable(base_words(evidence.base))}")
     for entry in certificate.ledger.named(headline.pays):
         if isinstance(entry, Message):
             lines.append(f"Message    {counted(entry.size, 'byte')} ({8 * entry.size:,} bits)")
@@ -123,6 +175,32 @@ def _verdict(headline: Claim, context: list[Claim]) -> list[str]:
                 return ["The network adds nothing: the unigram model certifies at least as well."]
             return [f"The network certifies {gain:.2g} bits per token below the unigram model."]
     return []
+
+
+def _advice(certificate: Certificate, evidence: LanguageEvidence) -> list[str]:
+    """How long a message this corpus affords, where the model did not pay its way."""
+    claim, sample = certificate.claims[0], certificate.evidence.samples[0]
+
+    def bits(losses: Sample, target: float) -> str:
+        return f"{affordable_bits(losses, claim.examples, target, certificate.delta):,} bits"
+
+    remedies = ["more documents"] + ["--level token"] * (claim.level == "document")
+    if claim.vacuous and claim.guessing is not None:
+        perfect = sample.model_copy(update={"values": (sample.lo,), "counts": (sample.size,)})
+        text = (
+            f"This corpus affords a message of about {bits(sample, claim.guessing)} at this loss, "
+            f"and {bits(perfect, claim.guessing)} at no loss at all."
+        )
+        remedies.append("a smaller model")
+    elif evidence.models[claim.subject].description.endswith("unchanged"):
+        text = (
+            "No update is included: this is the base as it is. On this corpus, an update that "
+            f"gains 0.1 bits per token affords about {bits(sample, claim.bound + 0.1)}."
+        )
+    else:
+        return []
+    remedies.append("--base without --trained, which trains for a short message")
+    return textwrap.wrap(f"{text} Try {', or '.join(remedies)}.", 96, break_on_hyphens=False)
 
 
 def _margin(certificate: Certificate) -> list[str]:

@@ -19,6 +19,7 @@ from riskcert.certificate import (
     sign,
 )
 from riskcert.report import classifier, sentences
+from riskcert.report.language import base_words
 from riskcert.report.words import counted, outward, vacuous
 
 
@@ -90,6 +91,8 @@ def facts(certificate: Certificate) -> list[tuple[str, str]]:
         documents = counted(language.corpus.documents, "document")
         found.append(("Corpus", f"{documents}, {counted(language.corpus.tokens, 'token')}"))
         found.append(("Model", counted(language.models[headline.subject].parameters, "parameter")))
+        if language.base is not None:
+            found.append(("Base", base_words(language.base)))
     return found
 
 

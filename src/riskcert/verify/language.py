@@ -35,6 +35,10 @@ def check_certificate(certificate: Certificate) -> None:
     for kind in ("in-range", "arithmetic"):
         if [each.kind for each in certificate.assumptions].count(kind) != 1:
             raise VerificationError(f"the assumption {kind!r} must be listed once")
+    # The base is free only if it owes nothing to the corpus, which no program can check.
+    statuses = [each.status for each in certificate.assumptions if each.kind == "unseen-base"]
+    if certificate.evidence.language.base is not None and statuses != ["declared"]:
+        raise VerificationError("the assumption 'unseen-base' must be listed once, as declared")
 
 
 def check_claim(

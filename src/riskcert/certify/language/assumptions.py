@@ -3,7 +3,6 @@
 from riskcert.certificate import Assumption, Level
 from riskcert.certify.copies import refuse_copies
 from riskcert.certify.language.claims import Setting
-from riskcert.certify.language.measuring import TOLERANCE
 from riskcert.readers.corpus import Corpus
 from riskcert.readers.multiplicities import multiplicities
 
@@ -15,10 +14,11 @@ def check_independence(corpus: Corpus, level: Level) -> None:
         refuse_copies(multiplicities(corpus.hashes), "document", remedy)
 
 
-def assumptions_for(setting: Setting) -> list[Assumption]:
+def assumptions_for(setting: Setting, has_base: bool = False) -> list[Assumption]:
     tokenisation = setting.corpus.summary.tokenisation
     in_range = f"Every token lies in the vocabulary of {tokenisation.vocabulary:,}."
-    arithmetic = f"Losses in float32 are within {TOLERANCE} bits of exact (sampled in float64)."
+    tolerance = setting.tolerance
+    arithmetic = f"Losses in float32 are within {tolerance} bits of exact (sampled in float64)."
     independent = "The documents are independent draws from the distribution that matters."
     decoder = "The message format"
     if tokenisation.kind != "bytes":
@@ -38,6 +38,9 @@ def assumptions_for(setting: Setting) -> list[Assumption]:
         found.append(Assumption(kind="independent", status="declared", statement=independent))
     decoder += " fixed without this corpus."
     found.append(Assumption(kind="fixed-candidates", status="declared", statement=decoder))
+    if has_base:
+        unseen = "The base model never saw this corpus, and was chosen without looking at it."
+        found.append(Assumption(kind="unseen-base", status="declared", statement=unseen))
     found.append(Assumption(kind="fixed-settings", status="declared", statement=settings))
     if setting.subsample is not None:
         found.append(Assumption(kind="random-draw", status="declared", statement=drawn))

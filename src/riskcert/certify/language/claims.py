@@ -69,6 +69,7 @@ class Setting:
     subsample: int | None
     delta: float
     share: Share
+    tolerance: float = TOLERANCE
 
 
 def metrics_for(vocabulary: int) -> list[Metric]:
@@ -89,7 +90,7 @@ def pose(
 
     def scored(title: str, documents: Indices | None, of: list[Quantity]) -> dict[Quantity, Tally]:
         with progress(f"{title} ({subject.name})", tokens_in(corpus, documents), 0) as advance:
-            return measure(subject.model.score, corpus, documents, of, TOLERANCE, advance)
+            return measure(subject.model.score, corpus, documents, of, setting.tolerance, advance)
 
     wanted = [
         Quantity(metric, smoothing, level)

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
+from riskcert.certify.language.measuring import TOLERANCE
 from riskcert.codec.matrices import Grid, Levels
 from riskcert.codec.stream import Reader, Writer
 from riskcert.nn.lm.windows import Batch
@@ -24,6 +25,12 @@ class Architecture(ABC):
     vocabulary: int
     window: int
     matrix_kind: ClassVar[type[Grid] | type[Levels]]
+    tolerance: ClassVar[float] = TOLERANCE
+    least_probed: ClassVar[int] = 0  # tokens checked in float64, however large the network
+
+    def fields(self) -> list[object]:
+        """What the model's digest covers, besides its kind and its matrices."""
+        return list(astuple(self))
 
     @abstractmethod
     def write(self, writer: Writer) -> None: ...

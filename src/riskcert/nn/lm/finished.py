@@ -15,6 +15,8 @@ from riskcert.certify.progress import Progress
 from riskcert.codec.stream import MessageError
 from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
 from riskcert.nn.lm.model import LanguageModel, decode
+from riskcert.nn.lm.pretrained.adapted import Base, network_in
+from riskcert.nn.lm.pretrained.files import find_again
 from riskcert.nn.lm.probe import precision_probe
 from riskcert.nn.lm.run import read_corpus
 from riskcert.readers.corpus import Corpus
@@ -28,10 +30,12 @@ def check_replay(
     folder: Path,
     source: Source,
     progress: Progress,
+    given_base: str | None = None,
 ) -> None:
     """Decode every message, score the corpus again, and compare."""
     names = [entry.name for entry in certificate.ledger if isinstance(entry, Message)]
-    models = {name: _model(certificate, evidence, name, folder) for name in names}
+    base = base_of(evidence, folder, given_base)
+    models = {name: model_of(certificate, evidence, name, folder, base) for name in names}
     level = certificate.claims[0].level or "document"
     try:
         with _corpus(evidence, folder, source, progress) as corpus:
@@ -52,10 +56,12 @@ def score(
     folder: Path,
     source: Source,
     progress: Progress,
+    given_base: str | None = None,
 ) -> tuple[dict[str, float], int, int]:
     """The headline model's mean of each metric, and the documents and tokens that were scored."""
     headline = certificate.claims[0]
-    model = _model(certificate, evidence, headline.subject, folder)
+    base = base_of(evidence, folder, given_base)
+    model = model_of(certificate, evidence, headline.subject, folder, base)
     smoothing, level = evidence.models[headline.subject].smoothing, headline.level or "document"
     metrics = metrics_for(model.architecture.vocabulary)
     quantities = [Quantity(metric, smoothing, level) for metric in metrics]
@@ -67,11 +73,23 @@ def score(
     return means, summary.documents, summary.tokens
 
 
-def _model(
-    certificate: Certificate, evidence: LanguageEvidence, name: str, folder: Path
+def base_of(evidence: LanguageEvidence, folder: Path, given: str | None) -> Base | None:
+    if evidence.base is None:
+        return None
+    network, tokenisation = (
+        network_in(find_again(evidence.base, folder, given)),
+        evidence.corpus.tokenisation,
+    )
+    if network.vocabulary != tokenisation.vocabulary:
+        raise VerificationError("the base model's vocabulary is not that of the corpus")
+    return Base(network, tokenisation.end, evidence.base)
+
+
+def model_of(
+    certificate: Certificate, evidence: LanguageEvidence, name: str, folder: Path, base: Base | None
 ) -> LanguageModel:
     try:
-        model, smoothing = decode(message_of(certificate, name, folder))
+        model, smoothing = decode(message_of(certificate, name, folder), base)
     except MessageError as error:
         raise VerificationError(f"the message of {quoted(name)} does not decode: {error}") from None
     recorded = evidence.models[name].model_copy(update={"content": None})

@@ -1,6 +1,5 @@
 """A language model and its message."""
 
-import dataclasses
 import hashlib
 import json
 import math
@@ -15,11 +14,14 @@ from riskcert.bounds.common import Floats
 from riskcert.certificate import ModelSummary, Smoothing
 from riskcert.certificate.language import MOST_VOCABULARY
 from riskcert.codec.matrices import Matrix
-from riskcert.codec.stream import Reader, Writer
+from riskcert.codec.stream import MessageError, Reader, Writer
 from riskcert.errors import InputError
 from riskcert.nn import workers
 from riskcert.nn.devices import full_precision
 from riskcert.nn.lm.architecture import Architecture
+from riskcert.nn.lm.pretrained.adapted import Base
+from riskcert.nn.lm.pretrained.changed import Changed, Whole
+from riskcert.nn.lm.pretrained.subspace import Subspace
 from riskcert.nn.lm.recurrent import Recurrent
 from riskcert.nn.lm.running import Scorer, scorer
 from riskcert.nn.lm.transformer import Transformer
@@ -28,9 +30,17 @@ from riskcert.nn.lm.windows import Batch, scoring_batches
 from riskcert.readers.corpus import Documents, Indices
 
 # A message names its architecture by position, so this list may only grow at the end.
-_ARCHITECTURES: tuple[type[Architecture], ...] = (Recurrent, Unigram, Transformer)
+_ARCHITECTURES: tuple[type[Architecture], ...] = (
+    Recurrent,
+    Unigram,
+    Transformer,
+    Subspace,
+    Changed,
+    Whole,
+)
 _BATCH_TOKENS = 2**13
 _BATCH_LOGITS = 2**23
+_LEAST_TOKENS = 2**11  # a large head takes its vocabulary in blocks, and reads it once a batch
 
 
 class LanguageModel:
@@ -49,7 +59,7 @@ class LanguageModel:
         It seeds the draws that replay repeats, so it can never change.
         """
         kind = _ARCHITECTURES.index(type(self.architecture))
-        fields = [kind, *dataclasses.astuple(self.architecture)]
+        fields = [kind, *self.architecture.fields()]
         digest = hashlib.sha256(json.dumps(fields, separators=(",", ":")).encode())
         for matrix in self.matrices:
             digest.update((matrix.values() + 0.0).astype("<f4").tobytes())  # -0 becomes 0
@@ -82,7 +92,7 @@ class LanguageModel:
 
     @property
     def batch_tokens(self) -> int:
-        return min(_BATCH_TOKENS, _BATCH_LOGITS // self.architecture.outputs)
+        return min(_BATCH_TOKENS, max(_LEAST_TOKENS, _BATCH_LOGITS // self.architecture.outputs))
 
     @cached_property
     def _single(self) -> Scorer:
@@ -116,11 +126,18 @@ def _scored(forward: Scorer, batch: Batch, tolerance: float) -> tuple[Floats, In
     return bits, np.asarray(ranks)[real]
 
 
-def decode(message: bytes) -> tuple[LanguageModel, Smoothing]:
-    """The model that a message stands for. Nothing else goes into it."""
+def decode(message: bytes, base: Base | None = None) -> tuple[LanguageModel, Smoothing]:
+    """The model that a message stands for. Nothing else goes into it, except any base."""
     reader = Reader(message)
     kind = _ARCHITECTURES[reader.number(0, len(_ARCHITECTURES) - 1)]
-    architecture = kind.read(reader, reader.number(2, MOST_VOCABULARY))
+    vocabulary = reader.number(2, MOST_VOCABULARY)
+    architecture: Architecture
+    if base and base.pin and issubclass(kind, Subspace | Changed) and kind is not Whole:
+        architecture = kind.read_on(reader, base)
+        if architecture.vocabulary != vocabulary:
+            raise MessageError("its vocabulary is not that of the base")
+    else:
+        architecture = kind.read(reader, vocabulary)
     matrices = [kind.matrix_kind.read(reader, shape) for shape in architecture.shapes()]
     per_document, denominator = reader.bits(1), reader.number(2, 2**32)
     alpha = Fraction(reader.number(1, denominator - 1), denominator)

@@ -41,6 +41,8 @@ class Options:
     subsample: int | None = None
     delta: float = 0.05
     seed: int = 0
+    has_base: bool = False
+    has_trained: bool = False
 
     def __post_init__(self) -> None:
         check_delta(self.delta)
@@ -59,6 +61,9 @@ class Options:
         rate = self.learning_rate
         if rate is not None and not 0 < check_finite("--learning-rate", rate) <= 1e30:
             raise InputError(f"--learning-rate is {rate}; give a number above 0, such as 0.01")
+        if self.has_base or self.has_trained:
+            self._check_pretrained()
+            return
         if self.recipe == "paper" and self.width is not None:
             raise InputError("--width is for the default recipe; the paper's has --size")
         if self.recipe != "paper" and (
@@ -67,3 +72,15 @@ class Options:
             raise InputError("--size, --parametrization and --dimension need --recipe paper")
         if self.dimension and self.parametrization in ("full", "lora"):
             raise InputError(f"--dimension sizes a subspace, and {self.parametrization} has none")
+
+    def _check_pretrained(self) -> None:
+        if self.recipe == "paper" or self.size == "gpt2" or self.parametrization or self.width:
+            raise InputError(
+                "--recipe, --size, --parametrization and --width describe a new network; leave "
+                "them out with --base or --trained"
+            )
+        if self.has_trained and (self.steps or self.dimension or self.learning_rate):
+            raise InputError(
+                "--trained weights are not trained further; leave out --steps, --dimension and "
+                "--learning-rate"
+            )

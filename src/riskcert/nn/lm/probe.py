@@ -22,6 +22,8 @@ def precision_probe(corpus: Corpus, level: Level, model: LanguageModel) -> Itera
     """
     window = model.architecture.window
     count = max(1, min(_MOST_TOKENS, _MOST_WORK // model.architecture.parameters) // window)
+    typical = min(window, corpus.summary.tokens // corpus.summary.documents)
+    count = max(count, model.architecture.least_probed // typical)
     key = f"precision/{corpus.summary.digest}/{model.digest()}"
     documents = draw(corpus, level, count, key)
     places = generator.integers(f"{key}/places", count, 2**62) % corpus.lengths(documents)

@@ -9,7 +9,6 @@ from torch import nn
 
 from riskcert.bounds.common import Floats
 from riskcert.certificate import Level, Smoothing
-from riskcert.certify.language.claims import Margin
 from riskcert.certify.language.draws import examples_in
 from riskcert.codec.matrices import Grid
 from riskcert.nn.lm.architecture import Architecture
@@ -38,6 +37,7 @@ _GPT2_ROWS = 50304  # its vocabulary, padded as in nanoGPT
 # Multiplications, for about five minutes of training and one of scoring on two cores.
 _TRAINING_WORK = 2.4e12
 _SCORING_WORK = 1.2e12
+_PRETRAINED_WORK = 1.2e13  # a wide network multiplies faster, and its margin is mostly the draw's
 _BATCH_TOKENS = 2048
 _MOST_EPOCHS = 30
 
@@ -48,8 +48,6 @@ class Recipe:
     quantiser: Quantiser
     objective: nn.Module
     schedule: Schedule
-    smoothings: tuple[Smoothing, ...]
-    margin: Margin
 
 
 def recipe_for(corpus: Corpus, frequencies: Floats, options: Options) -> Recipe:
@@ -62,13 +60,15 @@ def smoothings_for(level: Level) -> tuple[Smoothing, ...]:
     return PAPER_SMOOTHINGS + (_DOCUMENT_SMOOTHINGS if level == "document" else ())
 
 
-def subsample_for(corpus: Corpus, recipe: Recipe, options: Options) -> int | None:
-    """As the user asks; otherwise all documents if that is quick, or 10,000 or more of them."""
+def subsample_for(corpus: Corpus, architecture: Architecture, options: Options) -> int | None:
+    """As the user asks; otherwise all documents if that is quick, or else a draw."""
     if options.subsample is not None:
         return options.subsample or None
     summary = corpus.summary
-    affordable = _SCORING_WORK / _work(recipe.architecture) / summary.tokens * summary.documents
-    count = 10_000 if options.recipe == "paper" else max(10_000, round(affordable, -3))
+    is_pretrained = options.has_base or options.has_trained
+    work, least = (_PRETRAINED_WORK, 1000) if is_pretrained else (_SCORING_WORK, 10_000)
+    affordable = work / _work(architecture) / summary.tokens * summary.documents
+    count = least if options.recipe == "paper" else max(least, round(affordable, -3))
     return None if max(affordable, count) >= summary.documents else int(count)
 
 
@@ -108,7 +108,7 @@ def _default(corpus: Corpus, frequencies: Floats, options: Options) -> Recipe:
         architecture, batches, Smoothing(per=level, alpha=alpha), examples, schedule.steps
     )
     quantiser = GridQuantiser(architecture.initial(frequencies, options.seed))
-    return Recipe(architecture, quantiser, objective, schedule, smoothings_for(level), "log-mean")
+    return Recipe(architecture, quantiser, objective, schedule)
 
 
 def _paper(corpus: Corpus, options: Options) -> Recipe:
@@ -130,7 +130,7 @@ def _paper(corpus: Corpus, options: Options) -> Recipe:
     schedule = _schedule(corpus, architecture, options, 0.003 * max(1, spread) ** 0.5)
     quantiser = LevelQuantiser(architecture.shapes()[0], _PAPER_LEVELS)
     objective = MeanLoss(architecture, batches)
-    return Recipe(architecture, quantiser, objective, schedule, PAPER_SMOOTHINGS, "hoeffding")
+    return Recipe(architecture, quantiser, objective, schedule)
 
 
 def _schedule(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
+from riskcert.bounds.common import Floats
 from riskcert.certificate import (
     Certificate,
     CorpusSummary,
@@ -13,11 +14,11 @@ from riskcert.certificate import (
     Share,
 )
 from riskcert.certificate.files import write_atomically
+from riskcert.certificate.language import BaseSummary
 from riskcert.certify.issue import Question, certify
 from riskcert.certify.language.assumptions import assumptions_for, check_independence
 from riskcert.certify.language.claims import Margin, Setting, Subject, metrics_for, pose
 from riskcert.certify.language.draws import examples_in
-from riskcert.certify.language.measuring import TOLERANCE
 from riskcert.certify.messages import MODEL_FILE, TOKENIZER_FILE
 from riskcert.certify.progress import Advance, Progress
 from riskcert.errors import DivergedError, InputError, UnreadableError
@@ -25,6 +26,11 @@ from riskcert.nn import folder, workers
 from riskcert.nn.lm import recipes
 from riskcert.nn.lm.model import LanguageModel, decode
 from riskcert.nn.lm.options import Options
+from riskcert.nn.lm.pretrained.adapted import Base
+from riskcert.nn.lm.pretrained.changed import Changed
+from riskcert.nn.lm.pretrained.search import best_rounding
+from riskcert.nn.lm.pretrained.start import Start
+from riskcert.nn.lm.pretrained.tuning import tuning_recipe
 from riskcert.nn.lm.probe import precision_probe
 from riskcert.nn.lm.symbols import token_frequencies
 from riskcert.nn.training import train
@@ -44,6 +50,7 @@ def run(
     options: Options,
     overwrite: bool,
     progress: Progress,
+    start: Start | None = None,
 ) -> Certificate:
     if out.resolve().is_relative_to(source.path.resolve()):
         raise InputError(f"{out}: --out lies inside the corpus; choose another folder")
@@ -51,37 +58,37 @@ def run(
         raise InputError(f"{out}: its {MODEL_FILE} is the corpus; choose another folder")
     files = {} if tokenizer.definition is None else {TOKENIZER_FILE: tokenizer.definition}
     training = dataclasses.replace(options, delta=0.05, subsample=None)  # these come afterwards
-    settings = [__version__, _stamps(source), tokenizer.tokenisation, training]
+    base = None if start is None else start.base
+    pin = None if base is None else base.pin
+    settings = [__version__, _stamps(source), tokenizer.tokenisation, training, pin and pin.digest]
     with folder.workspace(out, [MODEL_FILE, *files], settings, overwrite) as work:
         corpus = _stored(source, tokenizer, work, progress)
         workers.check_same((corpus.summary, options), "data or settings")
         check_independence(corpus, options.level)
         frequencies = token_frequencies(corpus, options.level)
-        recipe = recipes.recipe_for(corpus, frequencies, options)
-        checkpoint = work / folder.CHECKPOINT
-        train(recipe.quantiser, recipe.objective, recipe.schedule, checkpoint, progress)
-        # Workers on unlike machines may round differently, so all certify the first one's model.
-        matrices = workers.from_first(recipe.quantiser.finish())
-        network = _as_decoded(LanguageModel(recipe.architecture, matrices))
+        fitted = _fitted(corpus, frequencies, options, start, work / folder.CHECKPOINT, progress)
+        network = _as_decoded(fitted, base)
+        del fitted  # its weights can be large
         examples = examples_in(corpus.summary, options.level)
         unigram = _as_decoded(recipes.fit_unigram(frequencies, examples))
-        subsample = recipes.subsample_for(corpus, recipe, options)
+        subsample = recipes.subsample_for(corpus, network.architecture, options)
 
         # After the network's own claims comes their context: the other margin, and the unigram.
-        other: Margin = "hoeffding" if recipe.margin == "log-mean" else "log-mean"
-        claims = [(metric, recipe.margin) for metric in metrics_for(len(frequencies))]
+        is_paper = options.recipe == "paper"
+        margin: Margin = "hoeffding" if is_paper else "log-mean"
+        other: Margin = "log-mean" if is_paper else "hoeffding"
+        claims = [(metric, margin) for metric in metrics_for(len(frequencies))]
         claims.append(("bits_per_token", other))
         baseline = recipes.smoothings_for(options.level)
+        smoothings = recipes.PAPER_SMOOTHINGS if is_paper else baseline
         subjects = {
-            network: Subject(
-                NETWORK, network, recipe.smoothings, claims, options.recipe == "paper"
-            ),
+            network: Subject(NETWORK, network, smoothings, claims, is_paper),
             unigram: Subject(UNIGRAM, unigram, baseline, [("bits_per_token", "log-mean")]),
         }
-        del recipe  # its optimiser and seeded weights can be large
         share = Share(fraction=Fraction(1, len(claims) + 1))
-        setting = Setting(corpus, options.level, subsample, options.delta, share)
-        certificate, message = _certified(subjects, setting, source, progress)
+        tolerance = network.architecture.tolerance
+        setting = Setting(corpus, options.level, subsample, options.delta, share, tolerance)
+        certificate, message = _certified(subjects, setting, source, pin, progress)
         folder.publish(out, certificate, files | {MODEL_FILE: message})
     return certificate
 
@@ -96,15 +103,41 @@ def read_corpus(source: Source, tokenizer: Tokenizer, work: Path, progress: Prog
         return store_corpus(source, tokenizer, counted(tokenizer.documents(source), advance), work)
 
 
+def _fitted(
+    corpus: Corpus,
+    frequencies: Floats,
+    options: Options,
+    start: Start | None,
+    checkpoint: Path,
+    progress: Progress,
+) -> LanguageModel:
+    if start is None:
+        recipe = recipes.recipe_for(corpus, frequencies, options)
+    elif start.trained is not None:
+        return best_rounding(start.trained, corpus, options.level, progress)
+    elif options.steps == 0:
+        network = start.base.network
+        return LanguageModel(Changed(network.vocabulary, network.window, start.base), [])
+    else:
+        recipe = tuning_recipe(corpus, frequencies, start.base, options)
+    train(recipe.quantiser, recipe.objective, recipe.schedule, checkpoint, progress)
+    # Workers on unlike machines may round differently, so all certify the first one's model.
+    return LanguageModel(recipe.architecture, workers.from_first(recipe.quantiser.finish()))
+
+
 def _certified(
-    subjects: dict[LanguageModel, Subject], setting: Setting, source: Source, progress: Progress
+    subjects: dict[LanguageModel, Subject],
+    setting: Setting,
+    source: Source,
+    pin: BaseSummary | None,
+    progress: Progress,
 ) -> tuple[Certificate, bytes]:
     questions: list[Question] = []
     models: dict[str, ModelSummary] = {}
-    messages = {}
+    messages, tolerance = {}, setting.tolerance
     for model, subject in subjects.items():
         try:
-            model.check_precision(precision_probe(setting.corpus, setting.level, model), TOLERANCE)
+            model.check_precision(precision_probe(setting.corpus, setting.level, model), tolerance)
         except InputError as error:  # resuming would only end here again
             raise DivergedError(str(error)) from None
         smoothing, posed = pose(subject, setting, progress)
@@ -112,15 +145,18 @@ def _certified(
         messages[subject.name] = model.message(smoothing)
         content = None if subject.name == NETWORK else model.message(smoothing).hex()
         models[subject.name] = model.summary(smoothing).model_copy(update={"content": content})
-    evidence = LanguageEvidence(corpus=setting.corpus.summary, models=models, tolerance=TOLERANCE)
+    evidence = LanguageEvidence(
+        corpus=setting.corpus.summary, models=models, tolerance=tolerance, base=pin
+    )
     name = printable(source.path.resolve().name)
-    certificate = certify(questions, setting.delta, assumptions_for(setting), None, name, evidence)
+    assumptions = assumptions_for(setting, pin is not None)
+    certificate = certify(questions, setting.delta, assumptions, None, name, evidence)
     return certificate, messages[NETWORK]
 
 
-def _as_decoded(model: LanguageModel) -> LanguageModel:
+def _as_decoded(model: LanguageModel, base: Base | None = None) -> LanguageModel:
     """Only what comes back out of a message is ever scored."""
-    return decode(model.message(recipes.PAPER_SMOOTHINGS[0]))[0]
+    return decode(model.message(recipes.PAPER_SMOOTHINGS[0]), base)[0]
 
 
 def _stored(source: Source, tokenizer: Tokenizer, work: Path, progress: Progress) -> Corpus:

@@ -1,0 +1,118 @@
+"""A certified model as a folder that transformers loads."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from torch import nn
+
+from riskcert.certificate import Certificate, LanguageEvidence
+from riskcert.certify.messages import TOKENIZER_FILE, tokenizer_of
+from riskcert.errors import InputError
+from riskcert.nn.devices import CPU
+from riskcert.nn.lm.finished import base_of, model_of
+from riskcert.nn.lm.model import LanguageModel
+from riskcert.nn.lm.pretrained.adapted import Adapted
+from riskcert.nn.lm.pretrained.loading import explained
+from riskcert.nn.lm.transformer import Transformer
+from riskcert.nn.parametrizations import Expansion, Weights
+from riskcert.report.language import export_note
+
+NOTE_FILE = "README.md"
+
+
+def export(
+    certificate: Certificate, evidence: LanguageEvidence, run: Path, out: Path, base: str | None
+) -> None:
+    """The folder appears whole or not at all."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: it is not an empty folder; choose another --out")
+    subject, tokenisation = certificate.claims[0].subject, evidence.corpus.tokenisation
+    model = model_of(certificate, evidence, subject, run, base_of(evidence, run, base))
+    files = {NOTE_FILE: export_note(certificate, evidence, model.architecture.window).encode()}
+    if tokenisation.digest is not None:
+        files |= _tokenizer_files(tokenizer_of(tokenisation, run), tokenisation.end)
+    with explained(f"{out}: the model cannot be written"):
+        built = _in_transformers(model, tokenisation.end)
+        out = out.resolve()
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".riskcert-", dir=out.parent) as scratch:
+            whole = Path(scratch, "model")
+            built.save_pretrained(whole)
+            for name, content in files.items():
+                (whole / name).write_bytes(content)
+            out.mkdir(exist_ok=True)
+            # The config goes last, since nothing loads without it.
+            for file in sorted(whole.iterdir(), key=lambda file: file.name == "config.json"):
+                file.replace(out / file.name)
+
+
+def _in_transformers(model: LanguageModel, end: int) -> Any:
+    architecture = model.architecture
+    matrices = [torch.from_numpy(matrix.values()) for matrix in model.matrices]
+    if isinstance(architecture, Transformer):
+        expand = Expansion(architecture.parametrization, architecture.layout(), torch.float32)
+        return _gpt2(architecture, expand(matrices), end)
+    if not isinstance(architecture, Adapted):
+        raise InputError(
+            "transformers has no class for the default recipe's network; export a run that used "
+            "--base, --trained or --recipe paper"
+        )
+    network, weights = architecture.base.network, architecture.merged(matrices, CPU, torch.float32)
+    parameters = {each: nn.Parameter(each, requires_grad=False) for each in set(weights.values())}
+    built = network.model
+    built.load_state_dict({name: parameters[weights[name]] for name in network.stored}, assign=True)
+    if built.get_input_embeddings().weight is not built.get_output_embeddings().weight:
+        built.config.tie_word_embeddings = built.config.get_text_config().tie_word_embeddings = (
+            False
+        )
+    return built
+
+
+def _gpt2(architecture: Transformer, ours: Weights, end: int) -> Any:
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    size = architecture.vocabulary
+    config = GPT2Config(
+        vocab_size=size,
+        n_positions=architecture.window,
+        n_embd=architecture.heads * architecture.head_width,
+        n_layer=architecture.layers,
+        n_head=architecture.heads,
+        activation_function="gelu",
+        tie_word_embeddings=False,
+        bos_token_id=end,
+        eos_token_id=end,
+    )
+    modules = {"ln_f": ["norm"]}
+    parts = {
+        "ln_1": ["norm1"],
+        "attn.c_attn": ["query", "key", "value"],
+        "attn.c_proj": ["mix"],
+        "ln_2": ["norm2"],
+        "mlp.c_fc": ["widen"],
+        "mlp.c_proj": ["narrow"],
+    }
+    for layer in range(architecture.layers):
+        modules |= {f"h.{layer}.{a}": [f"{layer}.{each}" for each in b] for a, b in parts.items()}
+    theirs = {"wte.weight": ours["tokens"][:size], "wpe.weight": ours["positions"]}
+    for module, names in modules.items():
+        weight = torch.cat([ours[name] for name in names])
+        theirs[f"{module}.weight"] = weight[0] if "ln_" in module else weight.T
+        theirs[f"{module}.bias"] = torch.cat([ours[f"{name}.bias"][0] for name in names])
+    built = GPT2LMHeadModel(config)
+    built.transformer.load_state_dict(theirs)
+    built.lm_head.load_state_dict({"weight": ours["head"][:size]})
+    return built
+
+
+def _tokenizer_files(definition: bytes, end: int) -> dict[str, bytes]:
+    import tokenizers
+
+    settings = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "eos_token": tokenizers.Tokenizer.from_buffer(definition).id_to_token(end),
+    }
+    return {TOKENIZER_FILE: definition, "tokenizer_config.json": json.dumps(settings).encode()}

@@ -1,0 +1,112 @@
+"""What every architecture on a transformers model has in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor
+
+from riskcert.certificate.language import BaseSummary
+from riskcert.codec.matrices import Grid
+from riskcert.codec.stream import MessageError, Reader
+from riskcert.nn.lm.architecture import Architecture, Predictor
+from riskcert.nn.lm.pretrained.loading import load_model
+from riskcert.nn.lm.pretrained.network import Network
+from riskcert.nn.lm.windows import Batch
+from riskcert.nn.parametrizations import Weights
+
+
+@dataclass(frozen=True)
+class Base:
+    """The network that a message changes. With no `pin`, the message describes it too."""
+
+    network: Network
+    end: int
+    pin: BaseSummary | None
+
+
+def network_in(folder: Path) -> Network:
+    network = Network(load_model(folder))
+    network.fuse_activations()
+    return network
+
+
+@dataclass(frozen=True)
+class Adapted(Architecture):
+    """A base, and a way to turn coded matrices into changes to its weights."""
+
+    base: Base
+    matrix_kind: ClassVar = Grid
+    # A deep pretrained network rounds more than a small one, and its logits can pass 100.
+    tolerance: ClassVar = 2e-3
+    least_probed: ClassVar = 512
+
+    @classmethod
+    def read(cls, reader: Reader, vocabulary: int) -> Self:
+        raise MessageError("it changes a base model, and none is named")
+
+    @classmethod
+    @abstractmethod
+    def read_on(cls, reader: Reader, base: Base) -> Self: ...
+
+    @abstractmethod
+    def changes(self, matrices: Sequence[Tensor]) -> "Sequence[tuple[Sequence[str], Change]]":
+        """What to add to the base's weights, with the names of those that each is added to."""
+
+    def merged(
+        self, matrices: Sequence[Tensor], device: torch.device, dtype: torch.dtype
+    ) -> Weights:
+        weights = self.base.network.weights(dtype, device)
+        for names, factors in self.changes([matrix.cpu().double() for matrix in matrices]):
+            first, *rest = (factor.to(device, dtype) for factor in factors)
+            start = weights[names[0]]
+            change = (first @ rest[0] if rest else first).reshape(start.shape)
+            weights.update(dict.fromkeys(names, start + change))
+        return weights
+
+    def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
+        network = self.base.network
+        built: list[tuple[Sequence[Tensor], Weights]] = []
+
+        def predict(
+            matrices: Sequence[Tensor], batch: Batch, tolerance: float | None
+        ) -> tuple[Tensor, Tensor | None]:
+            if not built or built[0][0] is not matrices:
+                built[:] = [(matrices, self.merged(matrices, device, dtype))]
+            weights = built[0][1]
+            inputs, targets, real = by_window(batch, device)
+            if dtype == torch.float64:  # the probe, whose windows nobody can foresee
+                network.check_causal(weights, inputs)
+            states = network.states(weights, inputs)[real]
+            nats, ranks = network.scores(weights, states, targets[real], tolerance)
+            return padded(nats, real), None if ranks is None else padded(ranks, real)
+
+        return predict
+
+    @property
+    def parameters(self) -> int:
+        return self.base.network.size
+
+    @property
+    def outputs(self) -> int:
+        return self.vocabulary
+
+
+# A whole matrix, or two factors of it.
+Change = tuple[Tensor] | tuple[Tensor, Tensor]
+
+
+def by_window(batch: Batch, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Inputs, targets and `real` as (windows, time). Padding comes last, so no state sees it."""
+    inputs, targets, real = (
+        each.T.contiguous().to(device) for each in (batch.inputs, batch.targets, batch.real)
+    )
+    return inputs, targets, real
+
+
+def padded(values: Tensor, real: Tensor) -> Tensor:
+    """Values at the real positions, back in a batch's shape."""
+    return values.new_zeros(real.shape).masked_scatter(real, values).T

@@ -1,0 +1,135 @@
+"""Finding a model's files, and pinning them by their hash."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from riskcert.certificate.files import read_limited
+from riskcert.certificate.language import HUB_NAME, BaseSummary
+from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
+
+CONFIG = "config.json"
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_SHARD = r"model-[0-9]+-of-[0-9]+\.safetensors"
+_MODEL_FILES = (CONFIG, _WEIGHTS, _INDEX, "model-*-of-*.safetensors")
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
+_TOKENIZER_EXTRAS = ("merges.txt", "tokenizer_config.json", "special_tokens_map.json")
+_MOST_JSON_BYTES = 2**26
+_MOST_UNASKED_BYTES = 2**31
+
+
+def locate(name: str, out: Path) -> tuple[Path, BaseSummary]:
+    """The folder of the base that the user named, and how a certificate in `out` pins it."""
+    if Path(name).is_dir():
+        folder = Path(name).resolve()
+        is_near = folder.anchor == out.resolve().anchor
+        way = Path(os.path.relpath(folder, out.resolve())).as_posix() if is_near else None
+        return folder, BaseSummary(name=folder.name, folder=way, digest=digest_of(folder))
+    folder = _downloaded(name, None, (*_MODEL_FILES, *TOKENIZER_FILES, *_TOKENIZER_EXTRAS))
+    return folder, BaseSummary(name=name, revision=folder.name, digest=digest_of(folder))
+
+
+def find_again(pin: BaseSummary, run: Path, given: str | None) -> Path:
+    """The pinned base's folder. Its hash is checked before any of it is loaded."""
+    if given is not None and Path(given).is_dir():
+        folder = Path(given)
+    elif given is not None:
+        folder = _downloaded(given, pin.revision if given == pin.name else None, _MODEL_FILES)
+    elif pin.revision is not None:
+        folder = _cached(pin) or _downloaded(pin.name, pin.revision, _MODEL_FILES, is_asked=False)
+    elif pin.folder is None or not os.path.isdir(folder := run.resolve() / pin.folder):  # noqa: PTH112
+        raise UnreadableError(
+            f"the base model {quoted(pin.name)} is no longer at {quoted(pin.folder, 200)} from "
+            "the run's folder; give its folder with --base"
+        )
+    if (found := digest_of(folder)) != pin.digest:
+        raise VerificationError(
+            f"the base model {quoted(given or pin.name)} is not the certified one: the hash of its "
+            f"weights and config has changed from {pin.digest[:12]} to {found[:12]}; give the "
+            "original with --base"
+        )
+    return folder
+
+
+def digest_of(folder: Path) -> str:
+    """The SHA-256 of what `sha256sum` prints for the config and the weights."""
+    lines = []
+    for file in [folder / CONFIG, *weight_files(folder)]:
+        try:
+            with file.open("rb") as content:
+                lines.append(f"{hashlib.file_digest(content, 'sha256').hexdigest()}  {file.name}\n")
+        except OSError as error:
+            raise UnreadableError.of(file, error) from None
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def weight_files(folder: Path) -> list[Path]:
+    if not (folder / CONFIG).is_file():
+        raise UnreadableError(f"{folder}: it has no {CONFIG}; give a folder from save_pretrained")
+    names = [_WEIGHTS]
+    if not (folder / _WEIGHTS).exists() and (folder / _INDEX).is_file():
+        shards = read_json(folder / _INDEX).get("weight_map")
+        names = sorted(set(map(str, shards.values()))) if isinstance(shards, dict) else []
+        if not names or not all(re.fullmatch(_SHARD, name) for name in names):
+            raise InputError(f"{folder / _INDEX}: it does not list shards; save the model again")
+    for name in names:
+        if not (folder / name).is_file():
+            raise UnreadableError(
+                f"{folder}: it has no {name}. Only safetensors are loaded, since other formats "
+                "can run code; save the model again with save_pretrained"
+            )
+    return [folder / name for name in names]
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    content = read_limited(path, _MOST_JSON_BYTES)
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise InputError(f"{path}: it is not a JSON object; save the model again")
+    return fields
+
+
+def reason(error: BaseException) -> str:
+    return quoted(str(error).strip().partition("\n")[0] or type(error).__name__, most=200)
+
+
+def _cached(pin: BaseSummary) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(pin.name, CONFIG, revision=pin.revision)
+        return weight_files(Path(config).parent)[0].parent if isinstance(config, str) else None
+    except ValueError:  # it is incomplete, or the hub would refuse the name
+        return None
+
+
+def _downloaded(
+    name: str, revision: str | None, patterns: Sequence[str], is_asked: bool = True
+) -> Path:
+    """A certificate is a stranger's file, so what it alone names is fetched only if it is small."""
+    from huggingface_hub import snapshot_download
+
+    remedy = "give --base a Hugging Face name, such as distilbert/distilgpt2, or a model's folder"
+    if not re.fullmatch(HUB_NAME, name):
+        raise UnreadableError(f"the model {quoted(name, 200)} is not a folder; {remedy}")
+    wanted: dict[str, Any] = {"revision": revision, "allow_patterns": list(patterns)}
+    try:
+        listed = [] if is_asked else snapshot_download(name, dry_run=True, **wanted)
+        if (size := sum(file.file_size for file in listed)) <= _MOST_UNASKED_BYTES:
+            return Path(snapshot_download(name, **wanted))
+    except Exception as error:  # the client raises its own kinds, and its HTTP library's
+        raise UnreadableError(
+            f"the model {quoted(name)} is no folder, and cannot be fetched from Hugging Face "
+            f"({reason(error)}); {remedy}"
+        ) from None
+    raise UnreadableError(
+        f"the base model {quoted(name)} is a download of {size / 1e9:.1f} GB; to allow that, give "
+        "its name with --base"
+    )

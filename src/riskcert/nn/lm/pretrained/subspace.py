@@ -1,0 +1,133 @@
+"""A change to a base that takes few bits: a random subspace of shifts, and some rows of the head.
+
+A new kind of text mostly asks a layer for two shifts of its output: one at a document's start, and
+one everywhere else. The base's own activations give the input directions that tell those apart,
+so the message pays only for the shifts.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from riskcert.codec import generator
+from riskcert.codec.stream import Reader, Writer
+from riskcert.nn.lm.pretrained.adapted import Adapted, Base, Change
+from riskcert.nn.lm.transformer import MOST_SEED, MOST_SIDE
+from riskcert.nn.parametrizations import Expansion, Parametrization, Weight
+
+MOST_SYMBOLS = 1024
+MOST_ANCHORS = 32
+_REFERENCE = (16, 16)  # windows, time
+_COMMON_TOKENS = 4096  # most tokenizers number their commonest tokens first
+_RIDGE = 0.1
+# What a coded 1 stands for. They let one learning rate serve every matrix.
+_SHIFT_UNIT = 0.25
+_LOGIT_UNITS = (4.0, 2.0)
+
+Factors = dict[str, tuple[Tensor, Tensor]]
+
+
+@dataclass(frozen=True)
+class Subspace(Adapted):
+    """The logit of each of `symbols` shifts, and those of `anchors` borrow from each other."""
+
+    seed: int
+    side: int
+    symbols: tuple[int, ...]
+    anchors: tuple[int, ...]
+
+    def write(self, writer: Writer) -> None:
+        writer.number(self.seed)
+        writer.number(self.side)
+        writer.increasing(self.symbols)
+        writer.increasing([self.symbols.index(each) for each in self.anchors])
+
+    @classmethod
+    def read_on(cls, reader: Reader, base: Base) -> Self:
+        vocabulary = base.network.vocabulary
+        seed, side = reader.number(0, MOST_SEED), reader.number(1, MOST_SIDE)
+        symbols = reader.increasing(MOST_SYMBOLS, vocabulary)
+        anchors = tuple(symbols[each] for each in reader.increasing(MOST_ANCHORS, len(symbols)))
+        return cls(vocabulary, base.network.window, base, seed, side, symbols, anchors)
+
+    def fields(self) -> list[object]:
+        digest = self.base.pin and self.base.pin.digest
+        return [self.vocabulary, digest, self.seed, self.side, self.symbols, self.anchors]
+
+    def shapes(self) -> list[tuple[int, int]]:
+        return [(self.side, self.side), (2, len(self.symbols)), (len(self.anchors),) * 2]
+
+    def factors(self, matrices: Sequence[Tensor]) -> Factors:
+        """For each changed module, `up` and `down`, whose product is outputs × inputs."""
+        coded, shifts, loans = (matrix.cpu().double() for matrix in matrices)
+        expand, downs = self._directions
+        head = self.base.network.head_name
+        up = torch.zeros(self.vocabulary, 2 + len(self.anchors), dtype=torch.float64)
+        up[list(self.symbols), :2] = shifts.T
+        up[list(self.anchors), 2:] = loans
+        return {name: (each, downs[name]) for name, each in (expand([coded]) | {head: up}).items()}
+
+    def changes(self, matrices: Sequence[Tensor]) -> list[tuple[list[str], Change]]:
+        is_transposed = self.base.network.linear_maps()
+        return [
+            ([f"{name}.weight"], (down.T, up.T) if is_transposed.get(name) else (up, down))
+            for name, (up, down) in self.factors(matrices).items()
+        ]
+
+    def describe(self) -> str:
+        numbers = sum(map(math.prod, self.shapes()))
+        return f"{self.base.network.kind} base, fine-tuned in a subspace ({numbers:,} numbers)"
+
+    @cached_property
+    def _directions(self) -> tuple[Expansion, dict[str, Tensor]]:
+        """Worked out in float64 on the CPU, so that every machine finds the same."""
+        network, weights = self.base.network, self.base.network.weights(torch.float64)
+        shape = (_REFERENCE[0], min(_REFERENCE[1], max(2, self.window)))
+        common = min(self.vocabulary, _COMMON_TOKENS)
+        inputs = torch.from_numpy(generator.integers("reference", math.prod(shape), common))
+        inputs = inputs.view(shape).index_fill(1, torch.tensor(0), self.base.end)
+        downs, layout = {}, {}
+
+        def watch(name: str, _: nn.Module, given: tuple[Tensor, ...], output: Tensor) -> None:
+            # An expert sees only the tokens routed to it, and is left as it is.
+            if given and given[0].shape[:-1] == shape:
+                spread = output[:, 1:].flatten(0, 1).var(0, correction=0).mean().sqrt()
+                downs[name] = spread * _detectors(given[0])
+                layout[name] = Weight((output.shape[-1], 2))
+
+        hooks = {name: partial(watch, name) for name in network.linear_maps()}
+        with torch.no_grad(), network.hooked(hooks):
+            states = network.states(weights, inputs)
+        layout = dict(sorted(layout.items()))
+        how = Parametrization("subspace", self.seed, self.side)
+        # This many coded numbers spread over that many shifts, which shrinks them.
+        gain = _SHIFT_UNIT * math.sqrt(how.size(layout)) / self.side
+        downs = {name: gain * down for name, down in downs.items()}
+        downs[network.head_name] = self._head_down(network.head_of(weights)[0], states)
+        return Expansion(how, layout, torch.float64), downs
+
+    def _head_down(self, head: Tensor, states: Tensor) -> Tensor:
+        """The two detectors, then each anchor's logit with its usual value taken out."""
+        detectors, rest = _detectors(states), states[:, 1:].flatten(0, 1)
+        rows = head[list(self.anchors)] - head.mean(0)
+        rows = rows - rows @ torch.stack([states[0, 0], rest.mean(0)], 1) @ detectors
+        units = torch.tensor(_LOGIT_UNITS, dtype=torch.float64)[:, None]
+        return torch.cat([units * detectors / self.base.network.scale, rows])
+
+
+def _detectors(activations: Tensor) -> Tensor:
+    """Two rows, by ridge regression: one gives about 1 at the start alone, and one elsewhere."""
+    rows = torch.cat([activations[:1, 0], activations[:, 1:].flatten(0, 1)])
+    squares = rows.square().mean(0)
+    sizes = (squares + 1e-3 * squares.mean() + 1e-30).sqrt()
+    rows = rows / sizes
+    is_start = torch.arange(len(rows)) == 0
+    wanted = torch.stack([is_start, ~is_start], 1).double()
+    gram = rows @ rows.T + _RIDGE * rows.shape[1] * torch.eye(len(rows), dtype=torch.float64)
+    detectors: Tensor = torch.linalg.solve(gram, wanted).T @ rows / sizes
+    return detectors
