@@ -92,6 +92,12 @@ def test_a_vacuous_run_says_what_to_try_and_score_names_the_wrong_data(run, poin
     assert "trained on a table" in run("score", "run", points).err
 
 
+def test_two_encodings_of_an_accent_are_one_class(tmp_path):
+    data = np.arange(4.0), ["caf\u00e9", "cafe\u0301", "tea", "tea"]
+    riskcert.net(data, out=tmp_path / "run", model="linear", steps=0)
+    assert riskcert.load_classifier(tmp_path / "run").classes.tolist() == ["caf\u00e9", "tea"]
+
+
 def test_a_gibbs_classifier_draws_for_each_prediction(points):
     riskcert.net(points, out="run", method="pac-bayes", model="linear", steps=0)
     model, same = riskcert.load_classifier("run"), np.ones((200, 3))

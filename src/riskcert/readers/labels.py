@@ -1,5 +1,6 @@
 """Class labels: whole numbers from 0, or else names."""
 
+import unicodedata
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -101,7 +102,7 @@ def _name(text: str, earlier: int) -> str:
             f"the label {quoted(text)} is past the limit of {MOST_CLASSES:,} classes; check that "
             "these are the labels"
         )
-    return text
+    return unicodedata.normalize("NFC", text)  # macOS saves an accent apart from its letter
 
 
 def _class_number(text: str) -> int:
