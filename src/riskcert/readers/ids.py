@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -48,6 +49,7 @@ def is_summary(label: str) -> bool:
     return label.lower().rstrip(":") in _SUMMARIES
 
 
+@lru_cache(maxsize=2**16)
 def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
@@ -130,12 +132,14 @@ def _are_plainly_distinct(column: Column) -> bool:
         return False
     if isinstance(column, np.ndarray):
         return column.dtype.kind in "iu" and bool(np.diff(np.sort(column)).all())
-    if column.dtype.is_integer():
-        return not column.has_nulls() and column.n_unique() == len(column)
-    if column.dtype.to_python() is not str or column.has_nulls():
+    if column.has_nulls() or column.dtype.to_python() not in (int, str):
         return False
-    stripped = column.cast(str).str.strip_chars().str.normalize()
-    return not (stripped == "").any() and stripped.n_unique() == len(column)
+    if not column.dtype.is_integer():
+        column = column.cast(str).str.strip_chars()
+        lengths = column.str.len_bytes()
+        if lengths.min() == 0 or (lengths != column.str.len_chars()).any():
+            return False  # one is empty, or has letters that can be coded in several ways
+    return _are_plainly_distinct(column.hash().to_numpy())
 
 
 def _refuse_scores_as_ids(grid: Grid, position: int) -> None:

@@ -105,7 +105,8 @@ class _Unassigned:
         self.names = [""] * has_index + [name for name in grid.names if name not in ("", *ignored)]
 
     def take(self, names: list[str]) -> list[str]:
-        self.names = [name for name in self.names if name not in names]
+        taken = set(names)
+        self.names = [name for name in self.names if name not in taken]
         return names
 
     def flagged(self, name: str | None, flag: str) -> str | None:

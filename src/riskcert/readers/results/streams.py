@@ -1,11 +1,11 @@
 """A large wide table, read without holding it: once for its sums, then only the columns in use."""
 
+import math
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,48 +15,54 @@ from riskcert.readers.results.files import stacked
 from riskcert.readers.table import LARGE_CELLS, Cells, Columns
 from riskcert.readers.values import CellRule, Floats
 
-if TYPE_CHECKING:
-    import polars as pl
-
 CELLS_AT_ONCE = 2**25
 
 
-@dataclass
 class Totals:
-    rows: int = 0
-    sums: Counter[str] = field(default_factory=Counter)  # of the cells that are present
-    gaps: Counter[str] = field(default_factory=Counter)
+    """Each column's sum and gaps so far, and while there is room, the columns that may win."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.rows = 0
+        self.sums = dict.fromkeys(names, 0.0)  # without the gaps
+        self.gaps = dict.fromkeys(names, 0)
+        self._parts: dict[str, list[Any]] = {name: [] for name in names}
 
     def add(self, name: str, values: Floats) -> None:
-        self.sums.update({name: np.nansum(values).item()})
+        self.sums[name] += float(np.nansum(values))
         self.gaps[name] += int(np.isnan(values).sum())
+        self.hold({name: values})
 
-    def add_plain(self, frame: "pl.LazyFrame", names: list[str], rule: CellRule) -> list[str]:
-        """Add the columns of plain numbers in the range. The others need a careful reading."""
-        import polars as pl
+    def add_plain(self, name: str, facts: Sequence[Any], rule: CellRule) -> bool:
+        """Add numbers by their sum, least, most and nulls, unless they need a careful reading."""
+        total, least, most, nulls = facts
+        in_range = least is not None and rule.lo <= least <= most <= rule.hi
+        if not in_range or math.isnan(total) or (nulls and not rule.gaps_allowed):
+            return False
+        self.sums[name] += total
+        self.gaps[name] += nulls
+        return True
 
-        types = dict(frame.collect_schema())
-        positions = {name: at for at, name in enumerate(types)}
-        # A sum of 32-bit floats loses counts, and one of wide integers can overflow.
-        narrow = (pl.Boolean, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16, pl.Float64)
-        plain = [name for name in names if types[name] in narrow or types[name].is_numeric()]
-        plain = [name for name in plain if types[name] != pl.Decimal]
-        asked = []
-        for at, name in enumerate(plain):
-            cells = pl.nth(positions[name])  # a name could be taken for a pattern
-            total = (cells if types[name] in narrow else cells.cast(pl.Float64)).sum()
-            facts = (total, cells.min(), cells.max(), cells.null_count())
-            asked += [each.alias(f"{at}.{kind}") for kind, each in enumerate(facts)]
-        row = frame.select(asked).collect(engine="streaming").row(0) if asked else ()
-        done = set()
-        for at, name in enumerate(plain):
-            total, least, most, gaps = row[4 * at : 4 * at + 4]
-            in_range = least is not None and rule.lo <= least <= most <= rule.hi and total == total
-            if in_range and (rule.gaps_allowed or not gaps):
-                self.sums.update({name: total})
-                self.gaps[name] += gaps
-                done.add(name)
-        return [name for name in names if name not in done]
+    def hold(self, columns: Mapping[str, Any]) -> None:
+        for name in columns.keys() & self._parts.keys():
+            self._parts[name].append(columns[name])
+
+    def hold_none(self) -> None:
+        self._parts.clear()
+
+    def end_block(self, rows: int) -> None:
+        """Holding the highest and the lowest usually saves reading a text file twice."""
+        self.rows += rows
+        ranked = sorted(self._parts, key=self.sums.__getitem__)
+        each_end = CELLS_AT_ONCE // max(1, self.rows) // 2
+        for name in ranked[each_end : max(each_end, len(ranked) - each_end)]:
+            del self._parts[name]
+
+    def held(self, name: str) -> Floats | None:
+        parts = self._parts.get(name, [])
+        if sum(map(len, parts)) != self.rows:
+            return None
+        floats = (part if isinstance(part, np.ndarray) else part.cast(float) for part in parts)
+        return np.concatenate([np.asarray(part) for part in floats]) + 0.0
 
 
 class Stream(Protocol):
@@ -81,15 +87,14 @@ def read_streams(
     source: str, streams: Sequence[Stream], keys: list[str], names: list[str], rule: CellRule
 ) -> tuple[Grid, Cells]:
     """The columns `keys`, unchecked, and the results."""
-    totals, stamps = Totals(), _stamps(streams)
+    totals, stamps = Totals(names), _stamps(streams)
     parts = [part for each in streams for part in each.survey(keys, names, rule, totals)]
-    reader = _Reader(source, streams, sorted(names), totals.rows, rule, stamps)
+    reader = _Reader(source, streams, sorted(names), totals, rule, stamps)
     if totals.rows * len(names) <= LARGE_CELLS:
         cells = Cells.held(reader.load(names))
     else:
-        sums = {name: float(totals.sums[name]) for name in names}
         gaps = {name: totals.gaps[name] for name in names if totals.gaps[name]}
-        cells = Cells(Columns(names, reader.column), totals.rows, gaps, sums)
+        cells = Cells(Columns(names, reader.column), totals.rows, gaps, totals.sums)
     return stacked(source, parts), cells
 
 
@@ -98,7 +103,7 @@ class _Reader:
     source: str
     streams: Sequence[Stream]
     names: list[str]  # sorted, as whoever needs many columns asks for them
-    rows: int
+    totals: Totals
     rule: CellRule
     stamps: list[tuple[int, int]]
     held: dict[str, Floats] = field(default_factory=dict)
@@ -107,7 +112,7 @@ class _Reader:
     def column(self, name: str) -> Floats:
         """The first few are read alone. Whoever asks for more gets the next ones read too."""
         if name not in self.held:
-            room = max(2, CELLS_AT_ONCE // self.rows)
+            room = max(2, CELLS_AT_ONCE // self.totals.rows)
             start = bisect_left(self.names, name)
             wanted = self.names[start : start + min(room, 8 ** max(0, self.misses - 1))]
             self.misses = min(self.misses + 1, 10)
@@ -117,14 +122,16 @@ class _Reader:
         return self.held[name]
 
     def load(self, names: list[str]) -> dict[str, Floats]:
-        columns, start = {name: np.empty(self.rows) for name in names}, 0
         self._check_unchanged()
-        for part in (part for each in self.streams for part in each.read(names)):
+        found = {name: self.totals.held(name) for name in names}
+        columns = {name: np.empty(self.totals.rows) for name in names if found[name] is None}
+        start = 0
+        for part in (part for each in self.streams if columns for part in each.read([*columns])):
             for name, column in columns.items():
                 column[start : start + part.rows] = self.rule.values(part, name)
             start += part.rows
         self._check_unchanged()
-        return columns
+        return {name: columns[name] if each is None else each for name, each in found.items()}
 
     def _check_unchanged(self) -> None:
         if _stamps(self.streams) != self.stamps:

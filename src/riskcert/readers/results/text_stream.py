@@ -6,11 +6,13 @@ that both accept the same files and place a fault on the same line.
 
 import io
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
+import numpy as np
 import polars as pl
 
 from riskcert.errors import InputError, UnreadableError
@@ -28,10 +30,12 @@ from riskcert.readers.results.streams import Totals
 from riskcert.readers.text import MOST_LINE_BYTES, Row, decoded, find_table, split_rows
 from riskcert.readers.values import CellRule
 
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 2**24
 _HEAD_BYTES = 2**16
 _HEAD_ROWS = 50
 _ABSENT = ["NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"]
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class _Block:
     start: int
     size: int
     first_line: int
-    is_regular: bool
+    guess: dict[str, Any] | None  # how polars parsed it, if it is regular
 
 
 def text_stream(path: Path) -> "TextStream | None":
@@ -59,14 +63,17 @@ def text_stream(path: Path) -> "TextStream | None":
     if not head.rows or len(head.names) == 1 or b"\0" in content:
         return None
     start = sum(map(len, content.splitlines(keepends=True)[: first[0][0] - 1]))
-    return TextStream([path], head, header, delimiter, start, first[0][0])
+    return TextStream(head, header, delimiter, start, first[0][0])
 
 
 def _whole_rows(file: BinaryIO, size: int) -> bytes:
     """About `size` bytes, up to a line's end that is not inside quotes."""
-    parts = [file.read(size), file.readline(MOST_LINE_BYTES + 1)]
-    is_open = sum(part.count(b'"') for part in parts if b'"' in part) % 2
-    room = MOST_LINE_BYTES
+    start = file.tell()
+    file.seek(size, io.SEEK_CUR)
+    size += len(file.readline(MOST_LINE_BYTES + 1))
+    file.seek(start)
+    parts = [file.read(size)]  # in one piece, since joining would copy it
+    is_open, room = b'"' in parts[0] and parts[0].count(b'"') % 2, MOST_LINE_BYTES
     while is_open and room > 0 and (line := file.readline(MOST_LINE_BYTES + 1)):
         parts.append(line)
         is_open, room = (is_open + line.count(b'"')) % 2, room - len(line)
@@ -74,100 +81,148 @@ def _whole_rows(file: BinaryIO, size: int) -> bytes:
 
 
 class TextStream:
-    def __init__(
-        self, files: list[Path], head: Grid, header: Row, delimiter: str, start: int, line: int
-    ) -> None:
-        self.files, self.head, self._header, self._delimiter = files, head, header, delimiter
+    def __init__(self, head: Grid, header: Row, delimiter: str, start: int, line: int) -> None:
+        self.files, self.head = [Path(head.source)], head
+        self._header, self._delimiter = header, delimiter
         self._start, self._first_line = start, line
         self._blocks: list[_Block] = []
-        self._types: dict[str, type[pl.DataType]] = {}
-        self._decimal_comma = False
+        # Arguments for polars, guessed from the first rows: the quickest that may do, then others.
+        self._guesses: list[dict[str, Any]] = []
+        self._texts: set[str] = set()  # the columns that polars leaves as text
 
     def survey(
         self, keys: list[str], names: list[str], rule: CellRule, totals: Totals
     ) -> Iterator[Grid]:
-        self._guess_types(names, rule)
-        start, line, skipped = self._start, self._first_line, self._header[0] - 1
-        with self.files[0].open("rb") as file:
-            file.seek(start)
-            while content := _whole_rows(file, BLOCK_BYTES):
-                lines = content.count(b"\n") + (not content.endswith(b"\n"))
-                frame = self._regular(content, lines, {*keys, *names})
-                self._blocks.append(_Block(start, len(content), line, frame is not None))
-                grid = self._careful(content, line) if frame is None else self._grid(frame, line)
-                if grid.rows:
-                    check_names(grid)
-                    rest = names if frame is None else totals.add_plain(frame.lazy(), names, rule)
-                    for name in rest:
-                        try:
-                            totals.add(name, rule.values(grid, name))
-                        except InputError:  # the message should quote the cell as it is spelled
-                            rule.values(self._careful(content, line), name)
-                            raise
-                totals.rows += grid.rows
-                kept: list[Column] = [_compact(grid.named[key]) for key in keys]
-                yield replace(grid, names=keys, columns=kept, skipped=grid.skipped + skipped)
-                start, line, skipped = start + len(content), line + lines, 0
+        self._guesses = self._guess(names, rule)
+        self._texts = {n for n, kind in self._guesses[0]["schema"].items() if kind == pl.String}
+        skipped = self._header[0] - 1
+        for content, line, frame in _one_ahead(self._parsed_blocks({*keys, *names})):
+            if frame is not None:
+                try:
+                    grid = self._add_plain(frame, line, keys, names, rule, totals)
+                except InputError:  # the careful reading quotes the cell as it is spelled
+                    self._add_careful(content, line, names, rule, totals)
+                    raise
+            else:
+                grid = self._add_careful(content, line, names, rule, totals)
+            totals.end_block(frame.height if frame is not None else grid.rows)
+            kept: list[Column] = [pl.Series(grid.named[key], dtype=pl.String) for key in keys]
+            yield replace(grid, names=keys, columns=kept, skipped=grid.skipped + skipped)
+            skipped = 0
 
     def read(self, names: list[str]) -> Iterator[Grid]:
+        wanted = set(names)
+        columns = [at for at, name in enumerate(self.head.names) if name in wanted]
         with self.files[0].open("rb") as file:
             for block in self._blocks:
                 file.seek(block.start)
                 content = file.read(block.size)
-                if block.is_regular:
-                    yield self._grid(self._parse(content, names), block.first_line)
-                else:
+                if block.guess is None:
                     yield self._careful(content, block.first_line)
+                else:
+                    frame = pl.read_csv(content, columns=columns, **block.guess)
+                    yield self._grid(frame, block.first_line, names)
 
-    def _guess_types(self, names: list[str], rule: CellRule) -> None:
-        """From the first rows. A wrong guess costs time only."""
-        seen = {name: {cell.lower() for cell in labels_of(self.head.named[name])} for name in names}
+    def _guess(self, names: list[str], rule: CellRule) -> list[dict[str, Any]]:
+        """A wrong guess costs time only."""
+        seen = {name: set(labels_of(self.head.named[name][:5])) for name in names}
         has_commas = any("," in cell for cells in seen.values() for cell in cells)
         is_clear = self._delimiter != "," and max(abs(rule.lo), abs(rule.hi)) < 1000
-        self._decimal_comma = has_commas and is_clear
+        narrow: dict[str, pl.DataType] = {}
+        wide: dict[str, pl.DataType] = {}
         for at, name in enumerate(self.head.names):
-            kind: type[pl.DataType] = pl.String
-            if name in seen and seen[name] & {"true", "false"}:
-                kind = pl.Boolean
-            elif name in seen and not any("%" in cell or is_verdict(cell) for cell in seen[name]):
-                kind = pl.Float64
-            self._types[name if name or at == 0 else " " * at] = kind
+            key = name if name or at == 0 else " " * at  # polars needs distinct names
+            cells = seen.get(name, set())
+            if not cells or any("%" in cell or is_verdict(cell) for cell in cells):
+                narrow[key] = wide[key] = pl.String()
+            elif any(cell.lower() in ("true", "false") for cell in cells):
+                narrow[key] = wide[key] = pl.Boolean()
+            else:
+                narrow[key] = pl.UInt8() if cells <= {"0", "1"} else pl.Float64()
+                wide[key] = pl.Float64()
+        common = {"has_header": False, "separator": self._delimiter}
+        common["decimal_comma"] = has_commas and is_clear
+        return [common | {"schema": narrow}, common | {"schema": wide, "null_values": _ABSENT}]
 
-    def _parse(self, content: bytes, names: list[str] | None = None) -> pl.DataFrame:
-        wanted = set(names or ())
-        return pl.read_csv(
-            content,
-            has_header=False,
-            schema=self._types,
-            columns=[at for at, name in enumerate(self._types) if name in wanted] or None,
-            separator=self._delimiter,
-            decimal_comma=self._decimal_comma,
-            null_values=_ABSENT,
-        )
+    def _parsed_blocks(self, used: set[str]) -> Iterator[tuple[bytes, int, pl.DataFrame | None]]:
+        start, line = self._start, self._first_line
+        with self.files[0].open("rb") as file:
+            file.seek(start)
+            while content := _whole_rows(file, BLOCK_BYTES):
+                ends = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+                lines = int(ends) + (not content.endswith(b"\n"))
+                frame = self._parse(content)
+                if frame is not None and not self._is_regular(frame, content, lines, used):
+                    frame = None
+                guess = None if frame is None else self._guesses[0]
+                self._blocks.append(_Block(start, len(content), line, guess))
+                yield content, line, frame
+                start, line = start + len(content), line + lines
 
-    def _regular(self, content: bytes, lines: int, used: set[str]) -> pl.DataFrame | None:
+    def _parse(self, content: bytes) -> pl.DataFrame | None:
+        while True:
+            try:
+                return pl.read_csv(content, **self._guesses[0])
+            except pl.exceptions.PolarsError:
+                if len(self._guesses) == 1:
+                    return None
+                del self._guesses[0]
+
+    def _is_regular(self, frame: pl.DataFrame, content: bytes, lines: int, used: set[str]) -> bool:
         """polars fills a short row with nulls, and makes a row of a blank line."""
-        try:
-            frame = self._parse(content)
-        except pl.exceptions.PolarsError:
-            return None
         if frame.height != lines or len(content) - content.rfind(b"\n", 0, -1) > MOST_LINE_BYTES:
-            return None
-        texts = [each for each in frame if each.dtype == pl.String]
-        if any(each.has_nulls() for each in texts if each.name in used):  # an id may be NA
-            return None
+            return False
+        texts = [frame.get_column(name) for name in self._texts]
+        for each in texts:
+            if each.name in used and each.has_nulls():  # an id may be NA
+                return False
+            if each.name.isspace() and each.count():  # values under no name
+                return False
         first, last = frame.to_series(0), frame.to_series(-1)
-        if last.has_nulls():
-            quoted = (each.str.count_matches(self._delimiter, literal=True).sum() for each in texts)
-            delimiters = content.count(self._delimiter.encode()) - sum(map(int, quoted))
-            is_blank = frame.filter(first.is_null() & last.is_null()).null_count().row(0)
-            if delimiters != lines * (frame.width - 1) or min(is_blank):
-                return None
-        return frame
+        if not last.has_nulls():
+            return True
+        quoted = (each.str.count_matches(self._delimiter, literal=True).sum() for each in texts)
+        delimiters = content.count(self._delimiter.encode()) - sum(map(int, quoted))
+        nulls = frame.filter(first.is_null() & last.is_null()).null_count().row(0)
+        return delimiters == lines * (frame.width - 1) and not min(nulls)
 
-    def _grid(self, frame: pl.DataFrame, line: int) -> Grid:
-        names = [name.strip() for name in frame.columns]
-        return Grid(self.head.source, names, list(frame), line_in(range(line, line + frame.height)))
+    def _add_plain(
+        self,
+        frame: pl.DataFrame,
+        line: int,
+        keys: list[str],
+        names: list[str],
+        rule: CellRule,
+        totals: Totals,
+    ) -> Grid:
+        plain = {
+            name: each
+            for name, each in zip(frame.columns, frame.get_columns(), strict=True)
+            if name not in self._texts
+            and totals.add_plain(
+                name, (each.sum(), each.min(), each.max(), each.null_count()), rule
+            )
+        }
+        totals.hold(plain)
+        rest = [name for name in names if name not in plain]
+        grid = self._grid(frame, line, [*keys, *rest])
+        for name in rest:
+            totals.add(name, rule.values(grid, name))
+        return grid
+
+    def _add_careful(
+        self, content: bytes, line: int, names: list[str], rule: CellRule, totals: Totals
+    ) -> Grid:
+        grid = self._careful(content, line)
+        if grid.rows:
+            check_names(grid)
+            for name in names:
+                totals.add(name, rule.values(grid, name))
+        return grid
+
+    def _grid(self, frame: pl.DataFrame, line: int, names: list[str]) -> Grid:
+        columns: list[Column] = [frame.get_column(name) for name in names]
+        return Grid(self.head.source, names, columns, line_in(range(line, line + frame.height)))
 
     def _careful(self, content: bytes, line: int) -> Grid:
         source = self.head.source
@@ -175,5 +230,10 @@ class TextStream:
         return under_header(source, self._header, split_rows(text, self._delimiter, source, line))
 
 
-def _compact(column: Column) -> pl.Series:
-    return column if isinstance(column, pl.Series) else pl.Series(column, dtype=pl.String)
+def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make each item while the one before is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
