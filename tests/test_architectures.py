@@ -12,7 +12,6 @@ from scipy.special import expit, softmax
 from riskcert.codec import generator
 from riskcert.codec.matrices import Grid
 from riskcert.errors import InputError
-from riskcert.nn.lm import head
 from riskcert.nn.lm import model as model_module
 from riskcert.nn.lm.model import LanguageModel, decode
 from riskcert.nn.lm.transformer import Transformer
@@ -113,11 +112,9 @@ def test_the_unigram_is_the_specified_one():
 
 
 @pytest.mark.parametrize("kind", ["full", "lora"])
-@pytest.mark.parametrize("logits_at_once", [32, 2**26])
-def test_the_transformer_is_hugging_faces_gpt2(kind, logits_at_once, monkeypatch):
+def test_the_transformer_is_hugging_faces_gpt2(kind):
     from transformers import GPT2Config, GPT2LMHeadModel
 
-    monkeypatch.setattr(head, "_CPU_LOGITS", logits_at_once)
     model = small_model(kind)
     ours = weights_of(model)
     sizes = {"vocab_size": 8, "n_positions": 5, "n_embd": 4, "n_layer": 2, "n_head": 2}

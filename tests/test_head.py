@@ -18,10 +18,10 @@ FORMS = {
 every_form = pytest.mark.parametrize("form", FORMS)
 
 
-@pytest.fixture(params=[2**9, 2**20], ids=["many blocks", "one block"])
+@pytest.fixture(params=[2**5, 2**20], ids=["many blocks", "one block"])
 def blocks(request, monkeypatch):
     monkeypatch.setattr(head, "_CPU_LOGITS", request.param)
-    monkeypatch.setattr(head, "_TOKENS_AT_ONCE", request.param // 32)
+    monkeypatch.setattr(head, "_TOKENS_AT_ONCE", request.param)
 
 
 def case(form, tokens=45, vocabulary=203, width=12):
@@ -142,8 +142,8 @@ def test_training_a_large_head_stays_close(form, dtype, error, monkeypatch):
 
 
 def test_nothing_as_large_as_the_logits_or_the_adapted_weight_is_made(monkeypatch):
-    monkeypatch.setattr(head, "_CPU_LOGITS", 2**14)
-    tensors, targets = case("adapted", 64, 4000, 64)
+    monkeypatch.setattr(head, "_CPU_LOGITS", 1)
+    tensors, targets = case("adapted", 128, 4000, 64)
     for name in ("states", "up", "down"):
         tensors[name].requires_grad_()
     with torch.profiler.profile(profile_memory=True, acc_events=True) as profile:

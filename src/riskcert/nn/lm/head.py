@@ -11,11 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from riskcert.nn.lm.products import linear, training_dtype
+from riskcert.nn.lm.products import linear, rounded_up, training_dtype
 
-_TOKENS_AT_ONCE = 2**12
-_CPU_LOGITS = 2**20
+_TOKENS_AT_ONCE = 3 * 2**10
+_CPU_LOGITS = 2**18  # for each thread, to stay in its core's cache
 _GPU_LOGITS = 2**26
+_ROWS_TOGETHER = 64  # as product kernels take them
 _CENTRE_ROWS = 64
 _BITS = math.log2(math.e)
 
@@ -52,12 +53,16 @@ def target_scores(
             columns.append(bias[:, None])
         scaled = torch.cat(inputs, 1) * (scale * _BITS if cap is None else scale / cap)
         shares = max(1, math.ceil(len(states) / _TOKENS_AT_ONCE))
-        parts = list(zip(scaled.tensor_split(shares), targets.tensor_split(shares), strict=True))
-        if has_gradient:
-            return torch.cat([_Loss.apply(*part, cap, *columns) for part in parts]), None  # type: ignore[no-untyped-call]
-        found = [_Logits(*part, cap, columns, weight.dtype).sweep(tolerance) for part in parts]
-        nats = torch.cat([each.nats for each in found])
-        return nats, None if tolerance is None else torch.cat([each.ranks for each in found]).long()
+        nats, ranks = [], []
+        for part in zip(scaled.tensor_split(shares), targets.tensor_split(shares), strict=True):
+            real, (some, wanted) = len(part[0]), map(rounded_up, part)
+            if has_gradient:
+                nats.append(_Loss.apply(some, wanted, cap, *columns)[:real])  # type: ignore[no-untyped-call]
+            else:
+                sums = _Logits(some, wanted, cap, columns, weight.dtype).sweep(tolerance)
+                nats.append(sums.nats[:real])
+                ranks.append(sums.ranks[:real])
+        return torch.cat(nats), None if tolerance is None else torch.cat(ranks).long()
 
 
 class _Logits:
@@ -73,6 +78,7 @@ class _Logits:
     ) -> None:
         self.inputs, self.targets, self.dtype = inputs, targets, dtype
         self._cap, self._columns = cap, columns
+        self._spares: dict[torch.dtype, Tensor] = {}
         # What all rows share puts GPT-2's logits near -100, where rounding is coarse. A softmax
         # ignores it, so it is taken out before the product. A cap does not ignore it.
         self._centre = inputs.new_zeros(inputs.shape[1])
@@ -84,13 +90,13 @@ class _Logits:
 
     def blocks(self) -> Iterator[tuple[slice, Tensor, Tensor]]:
         """Each block's place in the vocabulary, its rows, and its logits to use up."""
-        most = _CPU_LOGITS if self.inputs.is_cpu else _GPU_LOGITS
-        size = max(1, most >> (max(self.inputs.shape) - 1).bit_length())
+        most = _CPU_LOGITS * torch.get_num_threads() if self.inputs.is_cpu else _GPU_LOGITS
+        size = _ROWS_TOGETHER * max(1, most // max(self.inputs.shape) // _ROWS_TOGETHER)
         inputs = self.inputs.to(self.dtype)
         for start in range(0, len(self._columns[0]), size):
             place = slice(start, start + size)
             rows = self._rows(place).to(self.dtype)
-            logits = self._capped(linear(inputs, rows).to(self.inputs.dtype))
+            logits = self._capped(self._as(self.inputs.dtype, linear(inputs, rows)))
             # The product rounds in its own way, and a target must not fall below itself.
             [inside] = torch.where((self.targets >= start) & (self.targets < place.stop))
             logits[inside, self.targets[inside] - start] = self.own[inside]
@@ -102,14 +108,13 @@ class _Logits:
             if tolerance is not None:
                 floor = self.own[:, None] - tolerance * _BITS
                 # Comparing into floats is several times quicker than into booleans.
-                sums.ranks += torch.ge(logits, floor, out=torch.empty_like(logits)).sum(1)
+                sums.ranks += torch.ge(logits, floor, out=self._spare(logits, logits.dtype)).sum(1)
             slopes = self.slopes(logits) if with_slopes else None
             sums.raise_to(logits.amax(1))
             shares = logits.sub_(sums.top[:, None]).exp2_()
             sums.total += shares.sum(1)
             if sums.rows is not None:
-                pulls = shares if slopes is None else shares.mul_(slopes)
-                sums.rows += linear(pulls.to(self.dtype), rows.T)
+                sums.rows += linear(self.pulls(shares, slopes), rows.T)
         return sums
 
     def slopes(self, logits: Tensor) -> Tensor | None:
@@ -118,6 +123,19 @@ class _Logits:
             return None
         height = self._cap * _BITS
         return height - logits.square() / height
+
+    def pulls(self, shares: Tensor, slopes: Tensor | None) -> Tensor:
+        """What a block adds to a gradient, ready for a product."""
+        return self._as(self.dtype, shares if slopes is None else shares.mul_(slopes))
+
+    def _as(self, dtype: torch.dtype, block: Tensor) -> Tensor:
+        return block if block.dtype == dtype else self._spare(block, dtype).copy_(block)
+
+    def _spare(self, like: Tensor, dtype: torch.dtype) -> Tensor:
+        """Memory for a block. Fresh pages would cost more than the arithmetic on them."""
+        if dtype not in self._spares:
+            self._spares[dtype] = torch.empty(0, dtype=dtype, device=like.device)
+        return self._spares[dtype].resize_(like.shape)
 
     def _capped(self, products: Tensor) -> Tensor:
         return products if self._cap is None else products.tanh_().mul_(self._cap * _BITS)
@@ -172,8 +190,7 @@ class _Loss(torch.autograd.Function):
         weighted = {number: (weights * parts[number]).T.to(logits.dtype) for number in wanted}
         for place, _, block in logits.blocks() if wanted else ():
             slopes = logits.slopes(block)
-            shares = block.sub_(sums.top[:, None]).exp2_()
-            pulls = (shares if slopes is None else shares.mul_(slopes)).to(logits.dtype)
+            pulls = logits.pulls(block.sub_(sums.top[:, None]).exp2_(), slopes)
             for number in wanted:
                 found[number][place] = linear(weighted[number], pulls.T).T
         for number in wanted:

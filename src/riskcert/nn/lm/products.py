@@ -15,8 +15,19 @@ _HAS_ONEDNN = (
     and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 _HAS_BFLOAT16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
-_LEAST_WEIGHTS = 2**14  # below this, preparing a kernel for each new shape costs more than it saves
+_LEAST_WEIGHTS = 2**14  # below this, calling oneDNN costs more than it saves
+_ROW_STEP = 128
 _QUERIES = 256
+
+
+def rounded_up(rows: Tensor) -> Tensor:
+    """With rows of zeros added, up to one of a few counts.
+
+    For each new shape oneDNN builds a kernel and keeps it, at nearly a megabyte. So a caller whose
+    count of tokens varies rounds it up, or its memory grows with the corpus.
+    """
+    missing = -len(rows) % _ROW_STEP
+    return torch.cat([rows, rows.new_zeros(missing, *rows.shape[1:])]) if missing else rows
 
 
 def training_dtype(weight: Tensor) -> torch.dtype:
@@ -45,20 +56,21 @@ def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     if time <= _QUERIES or not _suits_onednn(query):
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         return attended.transpose(1, 2)
-    result = query.new_empty(windows, time, heads, width)
+    whole = time + -time % _ROW_STEP
+    result = query.new_empty(windows, whole, heads, width)
     future = query.new_full((_QUERIES, _QUERIES), -math.inf).triu_(1)
     for window in range(windows):
         for head in range(heads):
-            queries = query[window, head] * (math.log2(math.e) / math.sqrt(width))
-            keys, values = key[window, head].contiguous(), value[window, head].contiguous()
-            for start in range(0, time, _QUERIES):
-                end = min(time, start + _QUERIES)
+            queries = rounded_up(query[window, head]) * (math.log2(math.e) / math.sqrt(width))
+            keys, values = (rounded_up(each[window, head]).contiguous() for each in (key, value))
+            for start in range(0, whole, _QUERIES):
+                end = min(whole, start + _QUERIES)
                 scores = _onednn(queries[start:end], keys[:end])
                 scores[:, start:].add_(future[: end - start, : end - start])
                 scores.sub_(scores.amax(1, keepdim=True)).exp2_()
                 mixed = _onednn(scores, values[:end].T)
                 torch.div(mixed, scores.sum(1, keepdim=True), out=result[window, start:end, head])
-    return result
+    return result[:, :time]
 
 
 def _suits_onednn(x: Tensor) -> bool:

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from riskcert.certificate import Level
 from riskcert.certify.language.draws import examples_in
+from riskcert.nn.lm.products import rounded_up
 from riskcert.readers.corpus import Corpus, Documents, Indices
 from riskcert.readers.documents import Ids
 
@@ -32,22 +33,26 @@ class Batch:
 
 
 class Packed:
-    """A batch's real tokens on a device, window after window, so that padding costs nothing."""
+    """A batch's real tokens on a device, window after window, so that padding costs little.
+
+    Copies of the first token round their count up, and `padded` drops them.
+    """
 
     def __init__(self, batch: Batch, device: torch.device) -> None:
         self._shape = windows, time = batch.real.T.shape
-        [places] = torch.where(batch.real.T.flatten())
+        [real] = torch.where(batch.real.T.flatten())
+        places, self._count = rounded_up(real), len(real)
         self.inputs, self.targets = (
             each.T.flatten()[places].to(device) for each in (batch.inputs, batch.targets)
         )
         self.times = (places % time).to(device)
-        self._places = None if len(places) == windows * time else places.to(device)
+        self._places = None if len(real) == len(places) == windows * time else places.to(device)
 
     def padded(self, rows: Tensor) -> Tensor:
         """From (tokens, ...) to (windows, time, ...), with zeros where a window has ended."""
         if self._places is not None:
             whole = rows.new_zeros(self._shape.numel(), *rows.shape[1:])
-            rows = whole.index_copy_(0, self._places, rows)
+            rows = whole.index_copy_(0, self._places[: self._count], rows[: self._count])
         return rows.view(*self._shape, *rows.shape[1:])
 
     def packed(self, windows: Tensor) -> Tensor:
