@@ -164,6 +164,13 @@ def test_the_margin_bound_follows_from_the_weights(tmp_path, depth):
     assert expected <= certificate.claims[0].bound < min(0.5, expected + 0.001)
 
 
+@pytest.mark.parametrize(("side", "designs"), [(28, [2**64]), (27, [])])
+def test_edges_pay_for_their_design_on_images_that_it_may_have_seen(tmp_path, side, designs):
+    x = np.random.default_rng(0).random((20, side, side))
+    certificate = riskcert.net((x, np.arange(20) % 2), out=tmp_path, method="pac-bayes", steps=0)
+    assert [each.count for each in certificate.ledger.named(["design"])] == designs
+
+
 def test_ties_count_as_errors(tmp_path):
     [claim] = riskcert.net(two_clouds(100), out=tmp_path, model="linear", steps=0).claims
     assert claim.observed == 1

@@ -53,7 +53,7 @@ def assert_rises(bounds):
 @every_theorem
 def test_raising_any_loss_never_lowers_the_bound(case):
     rng = np.random.default_rng(1)
-    losses, bounds = rng.beta(1, 6, 60), []
+    losses, bounds = rng.beta(1, 6, 60 * case.looseness), []
     for step in [1e-9, 1e-3, 0.1, 1] * 8:
         index = rng.integers(len(losses))
         losses[index] = min(1, losses[index] + step)

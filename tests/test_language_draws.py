@@ -20,6 +20,7 @@ from riskcert.nn.lm.model import LanguageModel
 from riskcert.nn.lm.probe import precision_probe
 from riskcert.nn.lm.recurrent import Recurrent
 from riskcert.nn.parametrizations import Parametrization
+from riskcert.nn.quantising import GridQuantiser
 from riskcert.readers.documents import Source
 from riskcert.readers.tokenizer import Tokenizer
 
@@ -135,7 +136,8 @@ def test_rounding_errors_beyond_the_first_window_are_found(run, write, monkeypat
     multiples[0][2, 0] = 0
     matrices = [Grid(16.0 if i in (0, 3) else 1.0, each) for i, each in enumerate(multiples)]
     recipe_for = recipes.recipe_for
-    monkeypatch.setattr(run_module, "train", lambda *_: matrices)
+    monkeypatch.setattr(run_module, "train", lambda *_: None)
+    monkeypatch.setattr(GridQuantiser, "finish", lambda _: matrices)
     monkeypatch.setattr(
         recipes,
         "recipe_for",

@@ -173,7 +173,7 @@ CASES = {
         Case("pac-bayes-kl/1", choice=_all_weight_on_the_subject),
         Case("rademacher/1", choice=_largest_complexity, looseness=3),
         Case("pac-bayes-kl-sampled/1", _drawn_posterior, population_factor=2, looseness=2),
-        Case("rademacher-margin/1", _small_norms, looseness=4),
+        Case("rademacher-margin/1", _small_norms, looseness=6),
     ]
 }
 

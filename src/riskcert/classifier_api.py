@@ -35,6 +35,7 @@ def net(
     label_column: str | None = None,
     delta: float = 0.05,
     seed: int = 0,
+    device: str = "auto",
     overwrite: bool = False,
     progress: bool = False,
 ) -> Certificate:
@@ -63,12 +64,14 @@ def net(
         label_column: A table's labels, unless it is called label, class, target or y.
         delta: The probability that the certificate is false.
         seed: Seeds the start of the network, any split, and training.
+        device: "cpu", "cuda", "cuda:N" or "mps". By default a GPU, if there is one.
         overwrite: Replace a finished run, or an unfinished one with other settings.
         progress: Show progress bars on standard error.
 
     Raises:
         InputError: The data, the module or an argument cannot be used, or training diverged.
     """
+    from riskcert.nn import workers
     from riskcert.nn.classifier.options import Options
     from riskcert.nn.classifier.run import run
     from riskcert.readers.labelled import read_labelled
@@ -90,7 +93,9 @@ def net(
     )
     examples = read_labelled(data, label_column=label_column)
     name = printable(Path(data).resolve().name) if isinstance(data, str | os.PathLike) else None
-    return run(examples, model, Path(out), options, overwrite, name, bars_if(progress))
+    with workers.joined(device):
+        shown = bars_if(progress and not workers.rank())
+        return run(examples, model, Path(out), options, overwrite, name, shown)
 
 
 def load_classifier(folder: Place, model: Builder | None = None) -> "Classifier":

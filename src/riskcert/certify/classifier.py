@@ -35,6 +35,9 @@ from riskcert.readers.multiplicities import multiplicities
 from riskcert.verify.language import check_message
 
 _DRAW_FRACTION = Fraction(1, 2)
+# The edge features were designed on Fashion-MNIST, so any images that may be from it pay for that.
+_EDGE_DESIGNS = Candidates(name="design", count=2**64)
+_TUNED_SHAPES = ((28, 28), (1, 28, 28), (28, 28, 1))
 
 
 def checked_summary(data: Labelled) -> DataSummary:
@@ -90,6 +93,7 @@ class Asker:
     evidence: ClassifierEvidence
     message: Message
     candidates: int | None
+    has_edges: bool
 
     def about_errors(self, sample: Sample) -> Question:
         subject = "prior" if self.evidence.method == "pac-bayes" else "model"
@@ -113,6 +117,8 @@ class Asker:
         choices: list[Entry] = [self.message] if evidence.split is None else []
         if evidence.split is not None or self.candidates is not None:
             choices.append(Candidates(count=self.candidates or 1))
+        if self.has_edges and evidence.data.shape in _TUNED_SHAPES:
+            choices.append(_EDGE_DESIGNS)
         has_two = evidence.split is not None and evidence.method == "pac-bayes"
         entries = (*choices, *own, Share(fraction=Fraction(1, 1 + has_two)))
         guessing = float(1 - Fraction(evidence.commonest, evidence.certified_on))
@@ -126,7 +132,7 @@ def issue(
     is_pretrained: bool,
     source: str | None,
 ) -> Certificate:
-    fixed = "The message format was fixed without this data."
+    fixed = "The message format was fixed without this data, or its design is paid for."
     if evidence.network.module_digest is not None:
         weights = " and its pretrained weights" if is_pretrained else ""
         fixed = f"The module's code{weights} never saw this data. Every module tried is counted."

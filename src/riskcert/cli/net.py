@@ -44,6 +44,7 @@ def net(
     random_labels: Annotated[
         bool, Option("--random-labels", help="Also fit shuffled labels, as a diagnostic.")
     ] = False,
+    device: runs.Device = "auto",
     overwrite: runs.Overwrite = False,
     delta: options.Delta = 0.05,
     as_json: options.Json = False,
@@ -66,10 +67,13 @@ def net(
             dimension=dimension,
             learning_rate=learning_rate,
             delta=delta,
+            device=device,
             overwrite=overwrite,
             **chosen,
             **shared,
         )
+    if not runs.is_first_worker():
+        return
     if as_json:
         print(certificate.to_json(), end="")
     else:

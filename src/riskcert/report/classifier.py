@@ -114,7 +114,11 @@ def _margin(certificate: Certificate) -> list[str]:
     if _evidence(certificate).batch is not None:
         size += ", and the draws"
     entries = certificate.ledger.named(claim.pays)
-    paid = [f"1 of {counted(each.count, 'run')}" for each in entries if each.kind == "candidates"]
+    paid = [
+        f"1 of {counted(each.count, 'design' if each.name == 'design' else 'run')}"
+        for each in entries
+        if each.kind == "candidates"
+    ]
     paid += [entry_in_words(e) for e in entries if isinstance(e, Message | Gaussian | Norms)]
     causes = ";\n           ".join(paid)
     if claim.bound >= 1:  # the parts of a margin that was cut short would mislead

@@ -37,9 +37,9 @@ _CLAIMS = {
 def check_certificate(certificate: Certificate) -> None:
     evidence = certificate.evidence.classifier
     if evidence is None:
-        if any(isinstance(entry, Gaussian | Norms) for entry in certificate.ledger) or any(
-            claim.metric == "error" for claim in certificate.claims
-        ):
+        has_other = certificate.evidence.table or certificate.evidence.language
+        has_weights = any(isinstance(entry, Gaussian | Norms) for entry in certificate.ledger)
+        if (has_other and has_weights) or any(c.metric == "error" for c in certificate.claims):
             raise VerificationError("it is about a classifier, but none is recorded")
         return
     if certificate.evidence.table or certificate.evidence.language or certificate.best_set:
@@ -81,7 +81,9 @@ def _check_claim(
             raise VerificationError(
                 f"its KL covers {covered:,} of the {network.parameters:,} trained parameters"
             )
-        runs = math.prod(entry.count for entry in entries if isinstance(entry, Candidates))
+        # Designs of the format were settled before any of these draws.
+        tried = [each for each in entries if isinstance(each, Candidates) and each.name != "design"]
+        runs = math.prod(entry.count for entry in tried)
         if only(Subsample, entries).compared != runs:
             raise VerificationError("its draws must pay for one posterior from each run tried")
     if claim.theorem == "rademacher-margin/1" and network.classes != 2:

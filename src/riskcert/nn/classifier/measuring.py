@@ -11,6 +11,7 @@ from riskcert.bounds.common import Floats
 from riskcert.certify.progress import Progress
 from riskcert.codec import generator
 from riskcert.errors import InputError
+from riskcert.nn import workers
 from riskcert.nn.classifier.calling import MEMORY, agree, behaviour_problems
 from riskcert.nn.classifier.model import Classifier
 from riskcert.nn.classifier.objectives import Examples
@@ -23,12 +24,12 @@ _PROBED = 512
 def leads(model: Classifier, examples: Examples, tolerance: float, progress: Progress) -> Floats:
     """How far each true class's logit is ahead, less the tolerance. 0 or less is an error."""
     # One array for all, since a small result between two large batches pins their memory.
-    found = np.empty(len(examples))
+    found = np.full(len(examples), np.nan)
     with progress("Scoring", len(examples), 0) as advance:
-        for part in torch.split(torch.arange(len(examples)), model.batch):
+        for part in workers.mine(torch.split(torch.arange(len(examples)), model.batch)):
             found[part.numpy()] = _leads(model, model.base, examples, part, tolerance)
-            advance(len(part))
-    return found
+            advance(len(part) * workers.count())
+    return workers.merged(found)
 
 
 def drawn_errors(
@@ -43,14 +44,17 @@ def drawn_errors(
     draws, batch = shape
     key = f"{key}/{draws}/{batch}"  # or one could stop a long run where it looks best
     chosen = generator.integers(f"examples/{key}", draws * batch, len(examples))
-    stream, errors = generator.fast_stream(f"weights/{key}"), np.empty(draws)
+    stream, errors = generator.fast_stream(f"weights/{key}"), np.full(draws, np.nan)
     with progress("Drawing weights", draws, 0) as advance:
-        for draw, indices in enumerate(torch.from_numpy(chosen).view(draws, batch)):
+        # A draw takes one word for each weight, so a worker can step over the others' draws.
+        stream.advance(workers.rank() * model.network.parameters)
+        for draw, indices in workers.mine(enumerate(torch.from_numpy(chosen).view(draws, batch))):
             errors[draw] = np.mean(
                 _leads(model, model.drawn(stream), examples, indices, tolerance) <= 0
             )
-            advance(1)
-    return errors
+            stream.advance((workers.count() - 1) * model.network.parameters)
+            advance(workers.count())
+    return workers.merged(errors)
 
 
 def check_precision(model: Classifier, examples: Examples, key: str, tolerance: float) -> None:

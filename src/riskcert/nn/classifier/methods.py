@@ -30,7 +30,7 @@ from riskcert.nn.training import Schedule, train
 
 # The first power of the prior's scale, and logarithm of the posterior's deviation beside it.
 _SEEDED, _LEARNT = (0, -2.0), (-12, 0.0)
-_LEARNT_STEPS = 300
+_LEARNT_STEPS = 100
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from riskcert.nn.classifier.gaussian import Posterior
 from riskcert.nn.classifier.header import Header
 from riskcert.nn.classifier.inspection import Builder
 from riskcert.nn.classifier.network import Network
+from riskcert.nn.devices import full_precision
 from riskcert.nn.parametrizations import Weights
 from riskcert.readers.arrays import Origin, as_array, checked_inputs
 
@@ -105,7 +106,7 @@ class Classifier:
         return self._changed(in_double(self._fixed))
 
     def logits(self, weights: Weights, inputs: Tensor) -> Tensor:
-        with torch.no_grad(), torch.autocast("cpu", enabled=False):
+        with full_precision():
             logits = self.network.logits(weights, inputs)
         if logits.shape[1] != len(self.network.header.classes):
             raise InputError("the module's outputs are not one for each of the model's classes")

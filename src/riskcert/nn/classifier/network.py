@@ -18,6 +18,7 @@ from riskcert.nn.classifier.custom import Custom, Start, tensors_of, trained_in
 from riskcert.nn.classifier.header import Header
 from riskcert.nn.classifier.inspection import Builder, build
 from riskcert.nn.classifier.presets import MOST_PARAMETERS, Preset
+from riskcert.nn.devices import device_for
 from riskcert.nn.parametrizations import Expansion, Parametrization, Weight, Weights, start_of
 
 
@@ -82,10 +83,14 @@ class Network:
         return weights
 
     def logits(self, weights: Weights, inputs: Tensor) -> Tensor:
+        """Worked out on the chosen device, and returned on the CPU."""
+        device = device_for(weights[self.trained[0]].dtype)
+        weights, inputs = {name: w.to(device) for name, w in weights.items()}, inputs.to(device)
         if isinstance(self.header.design, Custom):
             logits = self._users_logits(weights, inputs)
         else:
             logits = torch.func.functional_call(self.module, weights, (inputs,))
+        logits = logits.cpu()
         if logits.shape[1] == 1:
             return nn.functional.pad(logits, (1, 0))
         return logits[:, : len(self.header.classes)]  # named classes can leave outputs over

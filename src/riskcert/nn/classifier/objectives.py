@@ -143,8 +143,8 @@ class MarginBound(nn.Module):
         weights = network.weights(matrices, network.start)
         logits = _logits(network, matrices, network.start, inputs)
         margins = (logits[:, 1] - logits[:, 0]) * (2 * targets - 1)
-        # The ramp stops rising at a margin of 0, where the hinge goes on, so norms cost it more.
-        price = 2 * self._price * min(1.0, step / 200)
+        # Charging in full at once shrinks a deep network to nothing before it has learnt.
+        price = self._price * min(1.0, step / 200)
         return (1 - margins).relu().mean() + price * norm_product(weights, self._layers)
 
 

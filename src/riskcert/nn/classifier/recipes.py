@@ -24,7 +24,7 @@ from riskcert.nn.training import Schedule
 Model = str | Builder | None
 
 # Floating-point operations, for several minutes of training on two cores.
-_FREE_WORK = 1.5e14
+_FREE_WORK = 7e13
 _PAID_WORK = 3e13
 _MOST_EPOCHS = 50
 _FEWEST_STEPS, _MOST_STEPS = 300, 10_000

@@ -12,7 +12,7 @@ from riskcert.certify.issue import Question
 from riskcert.certify.messages import MODEL_FILE
 from riskcert.certify.progress import Progress
 from riskcert.errors import DivergedError, InputError
-from riskcert.nn import folder
+from riskcert.nn import folder, workers
 from riskcert.nn.classifier import measuring, norms, recipes
 from riskcert.nn.classifier.custom import Custom
 from riskcert.nn.classifier.header import Form
@@ -51,6 +51,7 @@ def run(
     later = dataclasses.replace(options, delta=0.05, candidates=None)  # these follow training
     settings = [__version__, summary.digest, later, network.header, network.module_digest()]
     settings.append(repr(network.module))
+    workers.check_same((summary, options, network.header), "data or settings")
     with folder.workspace(out, [MODEL_FILE], settings, overwrite) as work:
         examples = Examples(network, held.x, held.labels)
         trainer, power = Trainer(network, options, work, progress), 0
@@ -63,6 +64,7 @@ def run(
             content = trainer.small_norms(examples)
         else:
             content = encode(network, base=learnt)
+        content, power = workers.from_first((content, power))  # others may round differently
         # Only what comes back out of the file is ever scored, by a module built afresh.
         decoded = Classifier(content, model if callable(model) else None)
         is_cheap = recipes.work_of(network, held.x) < _CHEAP_WORK
@@ -110,7 +112,9 @@ def _questions(
 ) -> list[Question]:
     key = certifying.draw_key(evidence)
     measuring.check_precision(model, examples, key, TOLERANCE)
-    asker = certifying.Asker(evidence, Message.of("model", model.message), options.candidates)
+    design, message = model.network.header.design, Message.of("model", model.message)
+    has_edges = not isinstance(design, Custom) and design.edges is not None
+    asker = certifying.Asker(evidence, message, options.candidates, has_edges)
     questions = []
     if model.posterior is not None and evidence.batch is not None:
         shape = (DRAWS, evidence.batch)
