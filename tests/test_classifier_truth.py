@@ -146,7 +146,7 @@ def test_the_sampled_bound_is_clopper_pearson_and_then_a_kl_inversion():
 def test_the_margin_bound_follows_from_the_weights(tmp_path, depth):
     x, y = two_clouds(30_000)
     options = {"model": "mlp", "depth": depth, "width": 4, "method": "rademacher"}
-    options |= {"steps": 400, "learning_rate": 0.01}
+    options |= {"steps": 400}
     certificate = riskcert.net((x, y), out=tmp_path, **options)
     model, entry = riskcert.load_classifier(tmp_path), entry_of(certificate, Norms)
     matrices = [each.double().numpy() for each in model.base.values()]

@@ -115,7 +115,10 @@ def _margin(certificate: Certificate, places: int) -> Section:
     gap = outward(claim.bound, claim.relation, places) - nearest(claim.observed, places)
     total = sign(claim.relation) * gap + 0
     choosing = nearest(margin_parts(certificate).choosing, places)
-    parts = zip((total - choosing, choosing), page_words.margin_causes(certificate), strict=True)
+    causes = page_words.margin_causes(certificate)
+    parts = list(zip((total - choosing, choosing), causes, strict=True))
+    if sign(claim.relation) * claim.bound >= certificate.evidence.samples[0].hi:
+        parts = [(total, f"{' and '.join(causes)}, cut short at the end of the range")]
     return {
         "total": f"{total:f}",
         "parts": [

@@ -77,9 +77,8 @@ class Trainer:
             raise InputError(norms.NOT_COVERED)
         weights = FreeWeights(network.initial(), decay=0.0)
         objective = MarginBound(network, examples, layers, norms.squared_inputs(examples, layers))
-        train(
-            weights, objective, self._paid(examples.x, 0.003), self.work / CHECKPOINT, self.progress
-        )
+        schedule = self._paid(examples.x, 0.05 / examples.x[0].size ** 0.5)
+        train(weights, objective, schedule, self.work / CHECKPOINT, self.progress)
         return encode(network, base=network.weights(list(weights.matrices), network.start))
 
     def _paid(self, x: NDArray[Any], rate: float) -> Schedule:
