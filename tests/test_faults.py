@@ -168,7 +168,7 @@ def test_the_output_says_which_average_is_certified(run):
         [claim] = riskcert.verify("c.json", "logs").certificate.claims
         assert (claim.subject, claim.observed, claim.theorem) == (winner, observed, theorem)
         assert claim.examples == 100
-    assert "averaged over examples" in run(*flags).out
+    assert "averaged over examples" in run("select", "logs", "--task", "big,small").out
     assert "does not hold for tasks of fixed sizes" in run(*flags, "--method", "gaffke").err
 
 

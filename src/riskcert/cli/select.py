@@ -18,7 +18,7 @@ def select(
     results: Annotated[
         list[Path],
         Argument(
-            metavar="FILE_OR_FOLDER...",
+            metavar="FILE_OR_FOLDER",
             help="Logs of lm-eval or Inspect AI, or tables: CSV, TSV, JSON Lines, Parquet or xlsx.",
         ),
     ],

@@ -103,7 +103,7 @@ def _from_logs(paths: Sequence[Path], request: Request, rule: CellRule) -> Resul
             raise InputError(f"{paths[0]}: --{flag.replace('_', '-')} is for tables, not for logs")
     logs = read_logs(
         paths,
-        tasks=request.tasks,
+        tasks=[name for names in request.tasks for name in names.split(",")],  # as lm-eval does
         metric=request.metric,
         filter=request.filter,
         group_by=request.group_by,

@@ -62,7 +62,8 @@ class Totals:
         if sum(map(len, parts)) != self.rows:
             return None
         floats = (part if isinstance(part, np.ndarray) else part.cast(float) for part in parts)
-        return np.concatenate([np.asarray(part) for part in floats]) + 0.0
+        whole: Floats = np.concatenate([np.asarray(part) for part in floats])
+        return whole + 0.0
 
 
 class Stream(Protocol):
