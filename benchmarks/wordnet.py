@@ -7,6 +7,9 @@ Exits with 1 if a target is missed.
 """
 
 import argparse
+import math
+import random
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -15,15 +18,18 @@ from runs import CERTIFICATES, riskcert, verdict
 
 from riskcert import load
 
+BASE, TUNED = "distilbert/distilgpt2", "wordnet-distilgpt2"
 PAPER = ["--recipe", "paper"]
 CASES = {
     "wordnet-document": [],
     "wordnet-token": ["--level", "token"],
     "wordnet-document-paper": PAPER,
+    TUNED: ["--base", BASE],
     **{kind: [*PAPER, "--parametrization", kind] for kind in ("subspace", "lora", "full")},
 }
 TARGETS = {"wordnet-document": 3.90, "wordnet-token": 2.80}  # bits a token
 MOST_SECONDS, MOST_REPLAY_SECONDS, MOST_GIGABYTES = 900, 120, 2
+LEAST_GAIN, MOST_TUNING_SECONDS, BASE_DOCUMENTS = 0.9, 1200, 2000
 
 
 def write_glosses(wordnet: Path, corpus: Path) -> None:
@@ -33,6 +39,26 @@ def write_glosses(wordnet: Path, corpus: Path) -> None:
             for line in (wordnet / f"data.{part}").read_text(encoding="utf-8").splitlines():
                 if not line.startswith(" "):
                     print(line.partition("|")[2].strip(), file=out)
+
+
+def base_loss(corpus: Path) -> tuple[float, float]:
+    """The base's mean bits a token on random glosses, by plain transformers, and its error."""
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    model, tokenizer = (
+        AutoModelForCausalLM.from_pretrained(BASE),
+        AutoTokenizer.from_pretrained(BASE),
+    )
+    drawn = random.Random(0).sample(corpus.read_text(encoding="utf-8").splitlines(), BASE_DOCUMENTS)
+    texts, end, losses = tokenizer(drawn).input_ids, tokenizer.eos_token_id, []
+    with torch.no_grad():
+        for length in sorted(set(map(len, texts))):
+            alike = torch.tensor([[end, *ids, end] for ids in texts if len(ids) == length])
+            for batch in alike.split(32):
+                logs = model(batch[:, :-1], use_cache=False).logits.log_softmax(-1)
+                losses += (-logs.gather(2, batch[:, 1:, None]).mean((1, 2)) / math.log(2)).tolist()
+    return statistics.fmean(losses), statistics.stdev(losses) / math.sqrt(len(losses))
 
 
 def measure(name: str, corpus: Path, out: Path) -> bool:
@@ -45,6 +71,10 @@ def measure(name: str, corpus: Path, out: Path) -> bool:
         and replay.seconds <= MOST_REPLAY_SECONDS
         and max(run.gigabytes, replay.gigabytes) <= MOST_GIGABYTES
     )
+    if name == TUNED:
+        loss, error = base_loss(corpus)
+        print(f"{BASE} as it is: {loss:.3f} bits a token, with a standard error of {error:.3f}")
+        met = claims[0].bound <= loss - LEAST_GAIN and run.seconds <= MOST_TUNING_SECONDS
     print(f"{name}: {(out / 'model.bin').stat().st_size:,} bytes; targets {verdict(met)}")
     print(f"  run {run}; replay {replay}")
     for claim in claims:

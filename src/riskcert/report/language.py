@@ -184,23 +184,23 @@ def _advice(certificate: Certificate, evidence: LanguageEvidence) -> list[str]:
     def bits(losses: Sample, target: float) -> str:
         return f"{affordable_bits(losses, claim.examples, target, certificate.delta):,} bits"
 
-    remedies = ["more documents"] + ["--level token"] * (claim.level == "document")
     if claim.vacuous and claim.guessing is not None:
         perfect = sample.model_copy(update={"values": (sample.lo,), "counts": (sample.size,)})
         text = (
             f"This corpus affords a message of about {bits(sample, claim.guessing)} at this loss, "
-            f"and {bits(perfect, claim.guessing)} at no loss at all."
+            f"and {bits(perfect, claim.guessing)} at no loss at all. Try more documents, "
+            f"{'--level token, ' * (claim.level == 'document')}a smaller model, or letting --base "
+            "train a short update to a pretrained one."
         )
-        remedies.append("a smaller model")
     elif evidence.models[claim.subject].description.endswith("unchanged"):
         text = (
             "No update is included: this is the base as it is. On this corpus, an update that "
-            f"gains 0.1 bits per token affords about {bits(sample, claim.bound + 0.1)}."
+            f"gains 0.1 bits per token affords about {bits(sample, claim.bound + 0.1)}. With no "
+            "--trained or --steps, --base trains one that is short."
         )
     else:
         return []
-    remedies.append("--base without --trained, which trains for a short message")
-    return textwrap.wrap(f"{text} Try {', or '.join(remedies)}.", 96, break_on_hyphens=False)
+    return textwrap.wrap(text, 96, break_on_hyphens=False)
 
 
 def _margin(certificate: Certificate) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -107,8 +107,7 @@ class Whole(Changed):
             raise MessageError(f"its config cannot be used: {error}") from None
         if zeros.vocabulary != vocabulary:
             raise MessageError("its config has another vocabulary")
-        found = cls.read_on(reader, zeros.base)
-        return cls(**vars(found) | {"config": zeros.config})
+        return replace(cls.read_on(reader, zeros.base), config=zeros.config)
 
     def fields(self) -> list[object]:
         return [self.vocabulary, self.config, self.untied, self.places, self.ranks]

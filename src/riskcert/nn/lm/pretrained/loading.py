@@ -27,7 +27,7 @@ def explained(what: str) -> Iterator[None]:
     logging.set_verbosity(logging.CRITICAL)
     try:
         with warnings.catch_warnings(action="ignore"), torch.random.fork_rng([]):
-            logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+            logging.disable_progress_bar()
             torch.default_generator.manual_seed(0)
             yield
     except RiskcertError:
@@ -37,7 +37,7 @@ def explained(what: str) -> Iterator[None]:
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
-            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+            logging.enable_progress_bar()
 
 
 def load_model(folder: Path) -> Any:
@@ -116,6 +116,7 @@ def _configured(fields: dict[str, Any]) -> tuple[Any, Any]:
     # PyTorch's fused attention has no cap on its scores, and would leave it out in silence.
     is_capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
     config._attn_implementation = "eager" if is_capped else None
+    config._experts_implementation = "eager"  # the others have no float64
     return MODEL_FOR_CAUSAL_LM_MAPPING[type(config)], config
 
 

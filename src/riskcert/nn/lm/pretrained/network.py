@@ -12,12 +12,14 @@ from torch.overrides import TorchFunctionMode
 from riskcert.codec import generator
 from riskcert.errors import InputError
 from riskcert.nn.devices import CPU, full_precision
+from riskcert.nn.lm import products
 from riskcert.nn.lm.head import target_scores
 from riskcert.nn.lm.pretrained.loading import explained
 from riskcert.nn.parametrizations import Weights
 
 _MOST_WINDOW = 1024
 _CONTEXTS = ("max_position_embeddings", "original_max_position_embeddings", "max_seq_len")
+_FEW_ROWS = 32
 _AGREEMENT = 1e-3  # of the largest value; rounding stays far below it
 
 Hook = Callable[[nn.Module, tuple[Tensor, ...], Tensor], Tensor | None]
@@ -73,9 +75,9 @@ class Network:
             raise _ReachedHead(arguments[0])
 
         is_double = self.head_of(weights)[0].dtype == torch.float64
-        precision = _Doubled() if is_double else nullcontext()
+        mode = _Doubled() if is_double else nullcontext() if torch.is_grad_enabled() else _Quick()
         try:
-            with self._head.register_forward_pre_hook(stop), precision:
+            with self._head.register_forward_pre_hook(stop), mode:
                 self._logits(weights, inputs)
         except _ReachedHead as reached:
             states: Tensor = reached.args[0]
@@ -168,6 +170,19 @@ def agree(one: Tensor, other: Tensor, dtype: torch.dtype = torch.float32) -> boo
 
 class _ReachedHead(Exception):
     """Ends a pass before the logits, which would not fit the cache."""
+
+
+class _Quick(TorchFunctionMode):
+    """Sends the products of `Linear` and `Conv1D` by the device's quickest route."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not kwargs and len(args) == 3 and func in (nn.functional.linear, torch.addmm):
+            x, weight, bias = (args[1], args[2].T, args[0]) if func is torch.addmm else args
+            if x.numel() and weight.ndim == 2 and (bias is None or bias.shape == weight.shape[:1]):
+                rows = x.reshape(-1, x.shape[-1])
+                padded = products.rounded_up(rows) if len(rows) > _FEW_ROWS else rows
+                return products.linear(padded, weight, bias)[: len(rows)].view(*x.shape[:-1], -1)
+        return func(*args, **kwargs or {})
 
 
 class _Doubled(TorchFunctionMode):

@@ -180,6 +180,7 @@ def _sample(corpus: Corpus) -> Documents:
     """The starts of some documents. Cutting long ones keeps a trial short."""
     longest = _TOKENS // 16
     chosen = draw(corpus, "document", _TOKENS, "search")
+    chosen = chosen[np.sort(np.unique(chosen, return_index=True)[1])]  # each once, as drawn
     lengths = np.minimum(corpus.lengths(chosen), longest)
     lengths = lengths[: np.searchsorted(np.cumsum(lengths), _TOKENS) + 1]
     starts = corpus.offsets[chosen[: len(lengths)]]

@@ -20,7 +20,7 @@ from riskcert.nn.lm.pretrained.adapted import Adapted, Base, Change
 from riskcert.nn.lm.transformer import MOST_SEED, MOST_SIDE
 from riskcert.nn.parametrizations import Expansion, Parametrization, Weight
 
-MOST_SYMBOLS = 1024
+MOST_SYMBOLS = 256
 MOST_ANCHORS = 32
 _REFERENCE = (16, 16)  # windows, time
 _COMMON_TOKENS = 4096  # most tokenizers number their commonest tokens first
@@ -34,7 +34,10 @@ Factors = dict[str, tuple[Tensor, Tensor]]
 
 @dataclass(frozen=True)
 class Subspace(Adapted):
-    """The logit of each of `symbols` shifts, and those of `anchors` borrow from each other."""
+    """Each of `symbols` shifts its own logit, and those of tokens with like rows in the head.
+
+    The logits of `anchors` also borrow from each other, as an end marker may from a full stop.
+    """
 
     seed: int
     side: int
@@ -60,15 +63,15 @@ class Subspace(Adapted):
         return [self.vocabulary, digest, self.seed, self.side, self.symbols, self.anchors]
 
     def shapes(self) -> list[tuple[int, int]]:
-        return [(self.side, self.side), (2, len(self.symbols)), (len(self.anchors),) * 2]
+        return [(self.side, self.side), (4, len(self.symbols)), (len(self.anchors),) * 2]
 
     def factors(self, matrices: Sequence[Tensor]) -> Factors:
         """For each changed module, `up` and `down`, whose product is outputs × inputs."""
         coded, shifts, loans = (matrix.cpu().double() for matrix in matrices)
-        expand, downs = self._directions
+        expand, downs, likeness = self._directions
         head = self.base.network.head_name
-        up = torch.zeros(self.vocabulary, 2 + len(self.anchors), dtype=torch.float64)
-        up[list(self.symbols), :2] = shifts.T
+        up = nn.functional.pad(likeness @ shifts[2:].T, (0, len(self.anchors)))
+        up[list(self.symbols), :2] += shifts[:2].T
         up[list(self.anchors), 2:] = loans
         return {name: (each, downs[name]) for name, each in (expand([coded]) | {head: up}).items()}
 
@@ -84,7 +87,7 @@ class Subspace(Adapted):
         return f"{self.base.network.kind} base, fine-tuned in a subspace ({numbers:,} numbers)"
 
     @cached_property
-    def _directions(self) -> tuple[Expansion, dict[str, Tensor]]:
+    def _directions(self) -> tuple[Expansion, dict[str, Tensor], Tensor]:
         """Worked out in float64 on the CPU, so that every machine finds the same."""
         network, weights = self.base.network, self.base.network.weights(torch.float64)
         shape = (_REFERENCE[0], min(_REFERENCE[1], max(2, self.window)))
@@ -108,13 +111,17 @@ class Subspace(Adapted):
         # This many coded numbers spread over that many shifts, which shrinks them.
         gain = _SHIFT_UNIT * math.sqrt(how.size(layout)) / self.side
         downs = {name: gain * down for name, down in downs.items()}
-        downs[network.head_name] = self._head_down(network.head_of(weights)[0], states)
-        return Expansion(how, layout, torch.float64), downs
+        head = network.head_of(weights)[0]
+        head = head - head.mean(0)
+        downs[network.head_name] = self._head_down(head, states)
+        own = head[list(self.symbols)]
+        likeness = head @ (own / (own.square().sum(1, keepdim=True) + 1e-30)).T
+        return Expansion(how, layout, torch.float64), downs, likeness
 
     def _head_down(self, head: Tensor, states: Tensor) -> Tensor:
         """The two detectors, then each anchor's logit with its usual value taken out."""
         detectors, rest = _detectors(states), states[:, 1:].flatten(0, 1)
-        rows = head[list(self.anchors)] - head.mean(0)
+        rows = head[list(self.anchors)]
         rows = rows - rows @ torch.stack([states[0, 0], rest.mean(0)], 1) @ detectors
         units = torch.tensor(_LOGIT_UNITS, dtype=torch.float64)[:, None]
         return torch.cat([units * detectors / self.base.network.scale, rows])

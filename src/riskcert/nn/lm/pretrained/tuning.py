@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -9,6 +10,7 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from riskcert.bounds.common import Floats
 from riskcert.certificate import Smoothing
@@ -22,6 +24,7 @@ from riskcert.nn.lm.options import Options
 from riskcert.nn.lm.pretrained.adapted import Base, by_window, padded
 from riskcert.nn.lm.pretrained.network import Network
 from riskcert.nn.lm.pretrained.subspace import MOST_SYMBOLS, Subspace
+from riskcert.nn.lm.products import training_dtype
 from riskcert.nn.lm.recipes import Recipe
 from riskcert.nn.lm.windows import Batch, TrainingBatches
 from riskcert.nn.quantising import GridQuantiser
@@ -32,6 +35,7 @@ _BATCH_TOKENS = 384
 _TRAINING_WINDOW = 256
 _MOST_STEPS = 800
 _RATE = 0.06
+_FIRST_STEP = 0.25  # few steps of training cannot move it far
 _ANCHORS = 8
 _SURVEY_BATCHES = 8
 _SYMBOL_BITS = 20  # about what naming a symbol and coding its shifts takes
@@ -62,6 +66,7 @@ def tuning_recipe(corpus: Corpus, frequencies: Floats, base: Base, options: Opti
     smoothing = Smoothing(per=level, alpha=Fraction(1, 10 if level == "document" else 1000))
     objective = LogMeanBound(learner, batches, smoothing, examples, schedule.steps)
     quantiser = GridQuantiser([torch.zeros(each) for each in architecture.shapes()])
+    nn.init.constant_(quantiser.log_steps, math.log(_FIRST_STEP))
     return Recipe(architecture, quantiser, objective, schedule)
 
 
@@ -73,11 +78,12 @@ class _Learner(Subspace):
 
     def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
         network = self.base.network
-        weights, is_reduced = network.weights(dtype, device), _has_fast_bfloat16(network, device)
+        weights = network.weights(dtype, device)
+        head, bias = network.head_of(weights)
+        is_reduced = network.size >= _LARGE and training_dtype(head) == torch.bfloat16
         if is_reduced:  # once, where autocast would do it at every step
             for name in network.linear_maps():
                 weights[f"{name}.weight"] = weights[f"{name}.weight"].bfloat16()
-        head, bias = network.head_of(weights)
 
         def predict(
             matrices: Sequence[Tensor], batch: Batch, tolerance: float | None
@@ -89,7 +95,10 @@ class _Learner(Subspace):
             up, down = factors.pop(network.head_name)
             inputs, targets, real = by_window(batch, device)
             hooks = {name: partial(_add_change, *pair) for name, pair in factors.items()}
-            with network.hooked(hooks), torch.autocast(device.type, torch.bfloat16, is_reduced):
+            # On a CPU, fused attention's backward pass is slow in bfloat16.
+            attention = sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext()
+            reduced = torch.autocast(device.type, torch.bfloat16, is_reduced)
+            with network.hooked(hooks), reduced, attention:
                 states = network.states(weights, inputs)[real]
             rows, logs = (each.to(device) for each in self._sampled(batch))
             nats, _ = target_scores(
@@ -137,16 +146,8 @@ def _expected_frequencies(network: Network, batches: TrainingBatches) -> Floats:
             inputs, _, real = by_window(batches[step], device)
             states = network.states(weights, inputs)[real]
             shares = (real / real.sum(1, keepdim=True))[real]
-            for some, share in zip(states.split(256), shares.split(256), strict=True):
+            for some, share in zip(torch.split(states, 256), torch.split(shares, 256), strict=True):
                 logits = network.scale * nn.functional.linear(some, *network.head_of(weights))
                 logits = network.cap * (logits / network.cap).tanh() if network.cap else logits
                 total += (share @ logits.softmax(1)).cpu()
     return np.asarray((total / total.sum()).double().numpy())
-
-
-def _has_fast_bfloat16(network: Network, device: torch.device) -> bool:
-    if network.size < _LARGE or device.type == "mps":
-        return False
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
