@@ -22,7 +22,8 @@ _LLAMA = {
 FAMILIES = {
     "gpt2": {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": WINDOW},
     "llama": _LLAMA,
-    "gemma2": _LLAMA | {"head_dim": 8, "final_logit_softcapping": 1.5, "attn_logit_softcapping": 0.1},
+    "gemma2": _LLAMA
+    | {"head_dim": 8, "final_logit_softcapping": 1.5, "attn_logit_softcapping": 0.1},
     "cohere": _LLAMA | {"logit_scale": 0.3},
     "granite": _LLAMA | {"logits_scaling": 0.7},
     "phi": _LLAMA,  # its head has a bias

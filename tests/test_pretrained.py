@@ -12,10 +12,10 @@ from language_cases import SAVED, SAVED_CORPUS
 from pretrained_cases import END, FAMILIES, SAVED_PRETRAINED, SIZE, loaded, plain_scores
 
 import riskcert
+from riskcert.bounds import log_mean
 from riskcert.certificate import Sample
 from riskcert.certificate.language import BaseSummary
 from riskcert.certify.language.forecasts import affordable_bits
-from riskcert.bounds import log_mean
 from riskcert.codec.matrices import Grid
 from riskcert.nn.lm.model import LanguageModel, decode
 from riskcert.nn.lm.pretrained import files, tuning

@@ -85,7 +85,9 @@ def test_only_safetensors_are_loaded(refused):
 
 
 def test_a_config_chooses_no_code():
-    edit("base/config.json", attn_implementation="owner/kernel", _attn_implementation="owner/kernel")
+    edit(
+        "base/config.json", attn_implementation="owner/kernel", _attn_implementation="owner/kernel"
+    )
     assert loading.load_model(Path("base")).config._attn_implementation == "sdpa"
 
 
