@@ -79,6 +79,6 @@ def _suits_onednn(x: Tensor) -> bool:
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
-    after = ("gelu", [], "none") if gelu else ("none", [], "")
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, *after)
+    after, variant = ("gelu", "none") if gelu else ("none", "")
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, after, [], variant)
     return product
