@@ -102,6 +102,15 @@ def test_epochs_and_passages_in_logs_are_one_example():
     assert certified(log, group_by="passage").claims[0].examples == 2
 
 
+@pytest.mark.parametrize("group_by", [None, "id"])
+def test_two_tasks_on_the_same_examples_are_refused(group_by):
+    def same(rows):
+        return [row | {"doc": {"id": row["doc_id"]}, "doc_hash": None} for row in rows]
+
+    logs = lm_eval("out", "a", {"plain": {"none": A}, "cot": {"none": B}}, edit=same)
+    refused(logs, "has rows in several tasks", task=["plain", "cot"], group_by=group_by)
+
+
 def test_groups_that_share_an_example_are_refused():
     table = save("t.csv", wide({"a": A}, id=[0, 1, 2] * 2, batch=list("xxxyyy")))
     refused(
@@ -117,6 +126,17 @@ def test_a_column_that_ties_examples_together_is_not_passed_over():
     refused(table, "column 'passage' may tie examples together")
     assert certified(table, group_by="passage").claims[0].examples == 3
     assert certified(table, ignore="passage").claims[0].examples == 6
+
+
+def test_repeats_under_distinct_ids_are_not_passed_over():
+    keys = {"id": [f"q{row // 2}-{row % 2}" for row in range(6)], "question": list("ppqqrr")}
+    table = save("t.csv", long({"a": A, "b": B}, **keys, seed=[0, 1] * 3))
+    refused(table, "column 'seed' may number repeats of one example")
+    assert certified(table, group_by="question").claims[0].examples == 3
+    assert certified(table, ignore="seed").claims[0].examples == 6
+    for seeds in ([5] * 6, range(6)):
+        table = save("t.csv", long({"a": A, "b": B}, id=range(6), seed=seeds))
+        assert certified(table).claims[0].examples == 6
 
 
 # 4. A repeated id

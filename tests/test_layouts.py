@@ -102,7 +102,10 @@ def test_a_column_may_be_named_after_its_candidate_but_not_hold_another_metric()
     refused("runs", r"the metric is 'loss' in .*a\.csv, but 'b' in")
 
 
-@pytest.mark.parametrize("stem", ["part-{}", "scores_{}", "test-0000{}-of-00002"])
+SPARK = "part-0000{}-0b1c2d3e-aaaa-4bbb-8ccc-0123456789ab-c000.snappy"
+
+
+@pytest.mark.parametrize("stem", ["part-{}", "scores_{}", "test-0000{}-of-00002", SPARK])
 @pytest.mark.parametrize("start", [0, 1], ids=["ids", "no ids"])
 def test_shards_are_stacked(stem, start):
     header, *rows = (row[start:] for row in wide(CELLS))
@@ -118,6 +121,9 @@ def test_shards_are_stacked(stem, start):
     [
         (["seed1", "seed2"], CELLS, "could hold different examples or the same ones"),
         (["x/part-0", "y/part-0"], CELLS, "could hold different examples or the same ones"),
+        (["seed1-part-0", "seed2-part-0"], CELLS, "could hold different examples or the same"),
+        (["m1-part-0", "m2-part-0"], CELLS, "could hold different examples or the same ones"),
+        (["a-0-of-1", "b-0-of-1"], {"score": [1, 0]}, "no column of example ids"),
         (["m1", "m2"], {"score": [1, 0]}, "no column of example ids"),
         (["m1", "m2"], {"f1": [1, 0], "other": [1, 1]}, "no column of example ids"),
     ],
@@ -127,6 +133,26 @@ def test_files_without_ids_are_not_stacked_in_doubt(names, columns, cause):
         save(f"t/{name}.csv", [row[1:] for row in wide(columns)])
     refused("t", cause)
     assert certified("t", files="shards").claims[0].examples == 2 * len(wide(columns)) - 2
+
+
+@pytest.mark.parametrize("layout", [wide, long])
+@pytest.mark.parametrize("name", ["t/{}.csv", "t/task={}/part-0.parquet"])
+def test_files_that_could_be_tasks_are_not_pooled(layout, name):
+    ids = {task: [f"{task}{row}" for row in range(4)] for task in ("algebra", "law")}
+    for task in ids:
+        save(name.format(task), layout(CELLS, id=ids[task]))
+    refused("t", "each could be a task of its own")
+    assert certified("t", files="shards").claims[0].theorem == "gaffke/1"
+    for task in ids:
+        save(name.format(task), layout(CELLS, id=ids[task], task=[task] * 4))
+    assert certified("t").claims[0].theorem == "kl/1"
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!"])
+def test_a_spreadsheet_error_saved_as_text_is_a_missing_cell(error):
+    table = save("t.csv", wide({"a": [1, error]}))
+    refused(table, "line 3, column 'a': .* is a missing value")
+    assert certified(table, missing="worst").claims[0].observed == 0.5
 
 
 def test_shards_with_other_columns_and_files_given_twice():

@@ -53,6 +53,11 @@ def test_certified_and_replayed(run, tmp_path, command):
         assert expected is None or value == pytest.approx(expected, abs=2e-6)
 
 
+def test_anchored_is_as_tight_as_on_record():
+    table = DATA / "tables/fashion-checkpoints.parquet"
+    assert 0.877411 <= riskcert.select(scores=table, method="anchored").claims[0].bound < 0.8785
+
+
 @pytest.mark.parametrize("command", REFUSED)
 def test_refused_with_the_cause(run, command):
     name, *flags = command.split()

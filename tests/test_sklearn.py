@@ -96,6 +96,12 @@ def test_cross_validation_is_refused():
     ):
         with pytest.raises(InputError, match="not independent"):
             select_estimator(given)
+    for given in (
+        *(search, [search], {"tree": search}, search.cv_results_, pd.DataFrame(search.cv_results_)),
+        *({"mean_test_score": folds}, cross_validate(TREE, *TRAIN, cv=2)),
+    ):
+        with pytest.raises(InputError, match=r"cross-validation.*not independent examples"):
+            riskcert.select(scores=given)
     winner = select_estimator(search.best_estimator_, X, Y)
     assert headline(winner).bound == clopper_pearson(search, 1)
 

@@ -15,6 +15,7 @@ import riskcert
 from riskcert.bounds import kl, tasks
 from riskcert.certificate import Sample, TaskSizes
 from riskcert.readers.grouping import Grouping
+from riskcert.report.leaderboard import leaderboard
 
 THEOREMS = ["kl-tasks/1", "hoeffding-tasks/1"]
 
@@ -193,3 +194,38 @@ def test_gaffke_cannot_be_put_on_pooled_rows():
 def test_an_edited_count_is_refused(path, value, reason):
     table = {name: cells for name, cells in TABLE.items() if name != "a"}
     assert_refused(edited(riskcert.select(scores=table, average="tasks"), path, value), reason)
+
+
+@pytest.mark.parametrize("method", ["kl", "hoeffding"])
+def test_a_leaderboard_over_tasks_gives_what_picking_each_row_would(method):
+    options = {"scores": TABLE, "average": "tasks", "method": method, "missing": "worst"}
+    board = leaderboard(riskcert.select(**options))
+    assert (board.theorem, board.together, len(board.rows)) == (f"{method}-tasks/1", True, 3)
+    for row in board.rows:
+        picked = riskcert.select(**options, pick=row.name).claims[0].bound
+        assert picked - 2e-6 <= row.bound <= picked
+
+
+def test_the_tasks_that_were_read_cannot_be_left_out_of_the_evidence():
+    certificate = riskcert.select(scores=TABLE, task=["law", "algebra"], missing="worst")
+    document = edited(certificate, ["claims", 0, "theorem"], "gaffke/1")
+    del document["evidence"]["table"]["tasks"]
+    assert_refused(document, "tasks that were read differ")
+
+
+@pytest.mark.parametrize("heading", ["passage", "passage_id"])
+def test_a_group_in_two_tasks_is_refused_without_ids_too(heading):
+    table = {"task": list("xxyy"), heading: list("pqqr"), "a": [1, 0, 1, 1]}
+    refused(table, "the group 'q' has rows in several tasks", group_by=heading)
+    assert certified(table, group_by=heading, id_column=heading).claims[0].examples == 4
+
+
+@pytest.mark.parametrize("heading", ["id", "Question ID", "item"])
+def test_grouped_ids_start_again_in_each_task(heading):
+    table = {"task": list("xxxy"), heading: [7, 7, 8, 7], "a": [1, 0, 1, 1]}
+    assert certified(table, group_by=heading).claims[0].examples == 3
+
+
+def test_a_task_in_two_letter_cases_is_not_two_tasks():
+    table = {"task": ["law", "law", "Law"], "id": [1, 2, 2], "a": [1, 0, 1]}
+    refused(table, "row 3, column 'task': the tasks 'law' and 'Law' differ only in letter case")

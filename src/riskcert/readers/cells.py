@@ -18,7 +18,10 @@ _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "correct", "yes"), 1.0),
     **dict.fromkeys(("fail", "failed", "incorrect", "no"), 0.0),
 }
-_ABSENT = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
+_ABSENT = {
+    *("", "nan", "na", "n/a", "<na>", "null", "none"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),  # a spreadsheet's errors
+}
 
 
 class CellError(Exception):

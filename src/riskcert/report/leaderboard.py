@@ -12,6 +12,7 @@ from riskcert.certificate import (
     Sample,
     Share,
     TableSummary,
+    TaskSizes,
     sign,
 )
 from riskcert.certify.issue import Question, certify
@@ -22,7 +23,9 @@ MOST_ROWS = 50
 _LEAST_WEIGHT = 0.001
 # A certificate keeps only the means of the other columns. These bounds need no more, and they
 # hold whenever the headline's theorem does for every candidate.
-_IMPLIED = {"gaffke/1": "kl/1", "kl/1": "kl/1", "hoeffding/1": "hoeffding/1"}
+_IMPLIED = {"gaffke/1": "kl/1"} | {
+    theorem: theorem for theorem in ("kl/1", "hoeffding/1", "kl-tasks/1", "hoeffding-tasks/1")
+}
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,7 @@ def _bound(
     sample = Sample.of_counts([min(hi, max(lo, mean))], [table.rows], lo, hi)
     choice: Candidates | PriorWeights = Candidates(count=len(table.means))
     share = Share(fraction=Fraction(1))
+    sizes: list[TaskSizes] = []
     for paid in certificate.ledger.named(headline.pays):
         entry = paid.posterior.prior if isinstance(paid, Divergence) else paid
         if isinstance(entry, Candidates) and entry.count >= len(table.means):
@@ -107,5 +111,8 @@ def _bound(
             choice = PriorWeights(weights={name: entry.weights[name]})
         elif isinstance(entry, Share) and together:
             share = Share(fraction=entry.fraction)
-    question = Question(name, headline.metric, headline.relation, theorem, sample, (choice, share))
+        elif isinstance(entry, TaskSizes):
+            sizes.append(entry)
+    entries = (choice, share, *sizes)
+    question = Question(name, headline.metric, headline.relation, theorem, sample, entries)
     return certify([question], certificate.delta, certificate.assumptions).claims[0].bound

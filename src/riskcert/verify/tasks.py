@@ -92,6 +92,9 @@ def _check_counts(table: TableSummary) -> None:
     rows = len(table.tasks.sizes) if table.tasks and table.tasks.average == "tasks" else examples
     if rows != table.rows:
         raise VerificationError(f"the table has {table.rows:,} rows, but its tasks give {rows:,}")
+    read = set(table.reading.tasks or ()) if table.reading else set()
+    if read and set(table.tasks.sizes if table.tasks else [min(read)]) != read:
+        raise VerificationError("the tasks that were read differ from the table's")
     if table.digest_column not in (None, *table.means):
         raise VerificationError("the table's digest is of a column that it does not have")
     if table.groups and not examples == table.groups.count <= table.groups.rows:

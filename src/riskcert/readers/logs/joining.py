@@ -102,12 +102,11 @@ def groups_of(runs: dict[str, Cells], tool: Tool, group_by: str | None) -> list[
         groups = _copies(cells, tool)
     else:
         _check_same_groups(runs, group_by)
+        # Ids restart in each task, but lm-eval's copies are copies in any task.
+        examples = _copies(cells, tool) if tool == "lm-eval" else map(_example_name, cells)
         groups = [
-            # Ids restart in each task.
-            _example_name(key)
-            if group_by == "id" and cell.row.group == key.example
-            else str(cell.row.group)
-            for key, cell in cells.items()
+            example if group_by == "id" and cell.row.group == key.example else str(cell.row.group)
+            for example, (key, cell) in zip(examples, cells.items(), strict=True)
         ]
     return groups if len(set(groups)) < len(groups) else None
 

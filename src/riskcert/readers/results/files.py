@@ -19,7 +19,8 @@ from riskcert.readers.results.roles import METRIC, PREDICTION, roles_in
 from riskcert.readers.values import CellRule
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *PARQUET, *WORKBOOKS)
-_SHARD = re.compile(r"(.*[^a-z])?(part|shard|chunk)[_-]?[0-9].*|.*[0-9]-of-[0-9].*", re.IGNORECASE)
+_SHARD = re.compile(r"(?<![a-z])(?:part|shard|chunk)[_-]?[0-9]+|[0-9]+-of-[0-9]+", re.IGNORECASE)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(-c[0-9]+)?|(?<=-)[0-9a-f]{16}$")
 _NUMBERED = re.compile(r"(?P<number>[0-9]{1,9})-of-(?P<total>[0-9]{1,9})")
 _RUN = re.compile(r"seed|run|epoch|trial|repeat|ckpt|checkpoint|step", re.IGNORECASE)
 
@@ -71,13 +72,15 @@ def are_shards(
     if request.files is not None or len(files) == 1:
         return request.files != "candidates"
     in_one_folder = len({file.absolute().parent for file in files}) == 1
-    if in_one_folder and all(_SHARD.fullmatch(file.stem) for file in files):
+    if in_one_folder and _are_one_series(files):
         return True
     try:
         roles = roles_in(first, request, rule)
     except InputError:
         return False  # if it is no candidate's file either, that reading names the fault
     if roles.candidate is not None:
+        if roles.task is None and len(set(labels_of(first.named[roles.candidate]))) > 1:
+            _refuse_tasks_as_files(source, files)
         return True
     named = [plain_name(name) for name in roles.values]
     if len(named) == 1 or any(
@@ -85,14 +88,42 @@ def are_shards(
     ):
         return False
     if not all(map(is_index, roles.ids)):
+        if roles.task is None:
+            _refuse_tasks_as_files(source, files)
         return True  # no id may repeat, so no example can count twice
-    stems = {re.sub(r"[0-9]+", "0", file.stem) for file in files}
-    if in_one_folder and len(stems) == 1 and not _RUN.search(files[0].stem):
+    stem = files[0].stem
+    if (
+        in_one_folder
+        and _differ_by_numbers(files)
+        and not (_RUN.search(stem) or _SHARD.search(stem))
+    ):
         return True
     raise InputError(
         f"{source}: without ids, these files could hold different examples or the same ones "
         "again; add ids, or --files shards if no example is in two files"
     )
+
+
+def _are_one_series(files: list[Path]) -> bool:
+    """a-part-0 and b-part-0 are the first shards of two tables, maybe of the same examples."""
+    stems = [_UUID.sub("", file.stem) for file in files]  # as Spark and the datasets library add
+    rests = {_SHARD.sub("/", stem) for stem in stems}
+    return len(rests) == 1 and "/" in min(rests) and len(set(stems)) == len(files)
+
+
+def _differ_by_numbers(files: list[Path]) -> bool:
+    names = (_UUID.sub("", str(file.absolute().with_suffix(""))) for file in files)
+    return len({re.sub(r"[0-9]+", "0", name) for name in names}) == 1
+
+
+def _refuse_tasks_as_files(source: str, files: list[Path]) -> None:
+    """Stacking algebra.csv and law.csv would put gaffke on the rows of tasks of fixed sizes."""
+    if not _differ_by_numbers(files):
+        raise InputError(
+            f"{source}: the files' names differ by more than numbers, so each could be a task of "
+            "its own; add a column called task, or --files shards if the examples were drawn "
+            "regardless of their file"
+        )
 
 
 def check_all_there(source: str, files: list[Path]) -> None:

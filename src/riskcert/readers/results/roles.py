@@ -1,6 +1,7 @@
 """Which column of a table holds what: as the flags say, or else as the headings do."""
 
 import re
+from collections.abc import Mapping, ValuesView
 from dataclasses import dataclass, field, replace
 
 from riskcert.errors import InputError, listed, quoted
@@ -23,6 +24,7 @@ _CANDIDATE = re.compile(
 _TASK = re.compile(r"(sub_?)?task(_name)?")
 _LABEL = re.compile(r"(true_|gold_)?labels?|y_true|gold|(ground_)?truth|target|answer")
 _EXAMPLE = re.compile(r"doc|example|instance|item|problem|question|sample")
+_EXAMPLE_ID = re.compile(rf"(({_EXAMPLE.pattern})_?)?(id|idx|uid|uuid)?|#|index|row")
 _NOTES = re.compile(r"(comment|note|remark)s?")
 _REPEAT = re.compile(r"(attempt|epoch|rep|repeat|run|sample|seed|trial)(_(id|idx|index|number))?")
 PREDICTION = re.compile(r"(.*[_.])?(pred|preds|predicted|predictions?|y_?hat)([_.].*)?")
@@ -33,7 +35,12 @@ METRIC = re.compile(
 _STRUCTURE = re.compile(
     r"benchmark|cluster|conversation|dataset|group|passage|subject|subset|(sub_?)?task(_name)?"
 )
-_FOLDS = re.compile(r"split\d+_(test|train)_.+|(cv_?|k_?)?fold(_id)?|fit_time")
+_FOLDS = re.compile(r"split\d+_(test|train)_.+|(cv_?|k_?)?fold(_id)?|fit_time|mean_test_score")
+_NOT_EXAMPLES = (
+    "cross-validation results. Folds share their training data, so their scores are not "
+    "independent examples; score each candidate on held-out examples and give a row for each, or "
+    "use riskcert.select_estimator"
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Roles:
     ignored: list[str]
     # Columns that say which metric or filter a row is for, by flag.
     choosers: dict[str, str] = field(default_factory=dict)
+    # Ids start again in each task. Any other group, such as a passage, is the same in all of them.
+    grouped_by_id: bool = False
 
     @property
     def keys(self) -> list[str]:
@@ -91,7 +100,8 @@ def roles_in(grid: Grid, request: Request, rule: CellRule, one_candidate: bool =
         raise InputError(f"{grid.source}: no column of tasks for --task; give --task-column")
     if request.filter is not None and "filter" not in choosers:
         raise InputError(f"{grid.source}: no column called filter; leave out --filter")
-    roles = Roles(ids, left.names, group, task, candidate, label, ignored, choosers)
+    by_id = group in ids and (group == id_column or _EXAMPLE_ID.fullmatch(plain_name(group)))
+    roles = Roles(ids, left.names, group, task, candidate, label, ignored, choosers, bool(by_id))
     metric = None if "metric" in choosers else request.metric
     return _wide(left, roles, metric) if is_wide else _narrow(left, roles, metric)
 
@@ -217,6 +227,8 @@ def _narrow(left: _Unassigned, roles: Roles, metric: str | None) -> Roles:
             label = None
     unused = [name for name in left.names if name not in (value, label)]
     _refuse_structure(grid, unused)
+    if roles.group is None:
+        _refuse_repeats(grid, unused, roles)
     return replace(roles, values=[value], label=label, ignored=roles.ignored + unused)
 
 
@@ -231,11 +243,34 @@ def _refuse_structure(grid: Grid, unused: list[str]) -> None:
             )
 
 
+def _refuse_repeats(grid: Grid, unused: list[str], roles: Roles) -> None:
+    """Ids such as q1-seed0 and q1-seed1 are distinct, though their rows are one example."""
+
+    def kinds(*more: str) -> int:
+        names = [*filter(None, (roles.candidate, roles.task, *roles.choosers.values())), *more]
+        return len(set(zip(*(labels_of(grid.named[name]) for name in names), strict=True))) or 1
+
+    for name in filter(lambda name: _REPEAT.fullmatch(plain_name(name)), unused):
+        # A seed for each run or each example repeats nothing. Repeated ids get their own message.
+        if kinds() < kinds(name) < grid.rows == kinds(roles.ids[0]):
+            raise InputError(
+                f"{grid.source}: column {quoted(name)} may number repeats of one example, which "
+                "are not independent. Give --group-by the column that names the example, or if "
+                f"every row is another example, --ignore {quoted(name)}"
+            )
+
+
+def refuse_searches(data: object) -> None:
+    """A fitted scikit-learn search is no table, but whoever gives one should hear why."""
+    members = data.values() if isinstance(data, Mapping) else data
+    for each in members if isinstance(members, list | tuple | ValuesView) else [data]:
+        if isinstance(getattr(each, "cv_results_", None), Mapping):
+            raise InputError(f"{type(each).__name__} holds {_NOT_EXAMPLES}")
+
+
 def _refuse_folds(grid: Grid, names: list[str]) -> None:
     for name in names:
         if _FOLDS.fullmatch(plain_name(name)):
             raise InputError(
-                f"{grid.source}, column {quoted(name)}: these look like cross-validation results. "
-                "Folds share their training data, so their scores are not independent examples; "
-                "score each candidate on held-out examples, and give a row for each"
+                f"{grid.source}, column {quoted(name)}: these look like {_NOT_EXAMPLES}"
             )

@@ -20,9 +20,9 @@ class Ties:
 
 def ties_in(grid: Grid, roles: Roles) -> Ties:
     """Also checks the ids."""
-    tasks = None if roles.task is None else filled_labels(grid, roles.task, "task")
+    tasks = None if roles.task is None else _tasks_in(grid, roles.task)
     groups = None if roles.group is None else filled_labels(grid, roles.group, "group")
-    if tasks and groups and roles.group in roles.ids:  # ids start again in each task
+    if tasks and groups and roles.grouped_by_id:
         groups = [f"{task!r}, {group}" for task, group in zip(tasks, groups, strict=True)]
     for name in roles.ids:
         check_ids(grid, name, tasks, groups)
@@ -33,6 +33,7 @@ def chosen_rows(grid: Grid, roles: Roles, request: Request) -> tuple[Grid, dict[
     """The rows of the tasks, metric and filter that are meant, and what the data decided."""
     decided: dict[str, Any] = {}
     if roles.task is not None and request.tasks:
+        _tasks_in(grid, roles.task)  # a row spelled in another way would be left out
         grid = _rows_with(grid, roles.task, "task", list(request.tasks))
         decided["tasks"] = tuple(sorted(set(request.tasks)))
     for flag, column in roles.choosers.items():
@@ -56,6 +57,19 @@ def recorded(roles: Roles) -> dict[str, Any]:
         "label_column": roles.label,
         "ignored": tuple(roles.ignored),
     }
+
+
+def _tasks_in(grid: Grid, column: str) -> list[str]:
+    tasks = filled_labels(grid, column, "task")
+    spelled: dict[str, str] = {}
+    for task in dict.fromkeys(tasks):
+        if (first := spelled.setdefault(task.casefold(), task)) != task:
+            raise InputError(
+                f"{grid.at(tasks.index(task), column)}: the tasks {quoted(first)} and "
+                f"{quoted(task)} differ only in letter case; spell one task one way, or rename "
+                "them if they are two"
+            )
+    return tasks
 
 
 def _rows_with(grid: Grid, column: str, flag: str, wanted: list[str]) -> Grid:

@@ -14,7 +14,7 @@ from riskcert.readers.results import files as several
 from riskcert.readers.results.joined import read_files, read_long
 from riskcert.readers.results.predictions import agreements
 from riskcert.readers.results.request import Request, Results
-from riskcert.readers.results.roles import Roles, roles_in
+from riskcert.readers.results.roles import Roles, refuse_searches, roles_in
 from riskcert.readers.results.rows import Ties, chosen_rows, recorded, ties_in
 from riskcert.readers.results.streams import Stream, read_streams
 from riskcert.readers.table import MOST_WHOLE_CELLS, Cells
@@ -31,6 +31,7 @@ def read_tables(data: Any, request: Request, rule: CellRule) -> Results:
     if not any(file.suffix.lower() in WORKBOOKS for file in files):
         request = replace(request, sheet=None)
     if not files:
+        refuse_searches(data)
         return _from_grid(grid_of(data), request, rule, 0)
     source = str(paths[0]) if len(paths) == 1 else f"the {len(files):,} files"
     source = str(files[0]) if len(files) == 1 else source
