@@ -127,6 +127,31 @@ def test_fine_tuning_beats_the_base_and_exports_the_certified_losses(place, run)
     assert (status, "not an empty folder" in err) == (2, True)
 
 
+def test_the_callers_reduced_precision_does_not_reach_the_scores(place):
+    def scores():
+        return random_update(base_in(place / "base")).score(laid_out(TEXTS[:6]), 0.002)
+
+    wanted, before = scores(), torch.backends.mkldnn.matmul.fp32_precision
+    torch.backends.mkldnn.matmul.fp32_precision = "bf16"
+    try:
+        with torch.autocast("cpu"):
+            np.testing.assert_array_equal(scores(), wanted)
+    finally:
+        torch.backends.mkldnn.matmul.fp32_precision = before
+
+
+def test_an_export_keeps_the_cap_on_attention(place, tmp_path):
+    from transformers import AutoModelForCausalLM
+
+    base = cases.save(cases.random_model("gemma2"), tmp_path / "base")
+    riskcert.lm(place / "corpus.txt", base=base, steps=0, subsample=20, out=tmp_path / "run")
+    riskcert.export(tmp_path / "run", out=tmp_path / "exported")
+    exported = AutoModelForCausalLM.from_pretrained(tmp_path / "exported")
+    found, wanted = (plain_scores(each, TEXTS[0])[0] for each in (exported, loaded(base)))
+    np.testing.assert_allclose(found, wanted, atol=1e-5)
+    assert base_in(tmp_path / "exported").corpora_seen == []  # nothing was fitted
+
+
 def trained_adapter(base, steps, **settings):
     from peft import LoraConfig, get_peft_model
 

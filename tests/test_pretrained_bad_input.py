@@ -1,11 +1,13 @@
 """Models that cannot be used, and certificates that say too little or too much about their base."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import huggingface_hub
+import numpy as np
 import pretrained_cases as cases
 import pytest
 import torch
@@ -15,10 +17,15 @@ from pydantic import ValidationError
 
 import riskcert
 from riskcert.certificate.language import BaseSummary
+from riskcert.codec.matrices import Grid
 from riskcert.codec.stream import MessageError
-from riskcert.nn.lm.model import decode
+from riskcert.nn.lm.model import LanguageModel, decode
 from riskcert.nn.lm.pretrained import files, loading
+from riskcert.nn.lm.pretrained.adapted import Base, network_in
+from riskcert.nn.lm.pretrained.changed import Whole, tensor_groups
 from riskcert.nn.lm.pretrained.network import Network
+from riskcert.nn.lm.pretrained.trained import read_trained
+from riskcert.nn.lm.windows import batch_of
 
 ON_HUB = BaseSummary(name="owner/model", revision="a" * 40, digest="0" * 64)
 
@@ -60,6 +67,7 @@ def test_an_unknown_model(refused):
     assert "cannot be fetched from Hugging Face" in refused("--base", "nobody/nothing")
     assert "is not a folder" in refused("--base", "./no/such/folder")
     assert "no such folder" in refused("--trained", "missing")
+    assert "is not a folder" in refused("--base", "base/model.safetensors")
     assert "is empty" in refused("--base", "")
 
 
@@ -72,6 +80,7 @@ def test_an_unknown_model(refused):
         ({"n_layer": 10**6}, "over the limit"),
         ({"n_head": "two"}, "cannot be loaded"),
         ({"quantization_config": {"quant_method": "gptq"}}, "stored quantised"),
+        ({"text_config": {"quantization_config": {"quant_method": "fp8"}}}, "stored quantised"),
     ],
 )
 def test_a_config_that_cannot_be_used(refused, changes, message):
@@ -105,6 +114,54 @@ def test_a_model_that_reads_ahead_is_refused(refused):
     assert "is not causal" in refused("--base", "bert")
 
 
+def test_a_model_that_reads_ahead_within_blocks_is_refused():
+    model = cases.random_model("llama")
+
+    def add_the_next_of_a_pair(module, given, output):
+        output[:, :-1:2] += output[:, 1::2]
+
+    model.get_input_embeddings().register_forward_hook(add_the_next_of_a_pair)
+    with pytest.raises(riskcert.InputError, match="is not causal"):
+        Network(model)
+
+
+def test_a_model_is_tried_on_a_whole_window(refused):
+    # These rotations tell every position whether the text will pass 30 tokens. None here does.
+    rope = {"rope_type": "longrope", "rope_theta": 100.0, "original_max_position_embeddings": 30}
+    rope |= {"factor": 2.0, "short_factor": [1.0] * 4, "long_factor": [4.0] * 4}
+    cases.save(cases.random_model("llama", max_position_embeddings=64, rope_parameters=rope), "a")
+    assert "is not causal" in refused("--base", "a")
+    assert "is not causal" in refused("--trained", "a")
+    cases.save(cases.random_model("roberta", is_decoder=True, pad_token_id=1), "b")
+    assert "cannot be run on a window of 16 tokens" in refused("--base", "b")
+
+
+def test_a_whole_model_that_reads_ahead_fails_the_check_that_replay_runs():
+    """Its config alone passes, since the network is loaded with zeros."""
+    cases.save(cases.random_model("bert", is_decoder=False), "bert")
+    zeros = Whole.of_zeros(loading.essentials(Path("bert")))
+    places = tuple(range(len(tensor_groups(zeros.base.network, False))))
+    whole = dataclasses.replace(zeros, places=places, ranks=(0,) * len(places))
+    random = np.random.default_rng(0)
+    grids = [Grid(0.125, random.integers(-4, 5, n, np.int32)) for n in whole.shapes()]
+    batch = batch_of(np.arange(12), np.array([0]), np.array([12]))
+    with pytest.raises(riskcert.InputError, match="is not causal"):
+        LanguageModel(whole, grids).check_precision([batch], 0.002)
+
+
+def test_a_base_that_is_seen_to_know_the_corpus(refused):
+    assert "its weights are the base's" in refused("--base", "base", "--trained", "base")
+    riskcert.export("changed", out="export")
+    assert "has seen this corpus" in refused("--base", "export")
+    assert files.SEEN not in loading.essentials(Path("export"))
+    # It is a fair base for other text, and then passes on what it saw.
+    cases.write_corpus(Path("other.txt"), cases.documents(20, seed=7))
+    riskcert.lm("other.txt", base="export", steps=1, out="other")
+    riskcert.export("other", out="second")
+    cases.save(cases.loaded("second"), "saved-again")
+    assert "has seen this corpus" in refused("--base", "saved-again")
+
+
 def test_a_head_that_does_something_else_is_refused():
     model = cases.random_model("llama")
 
@@ -116,10 +173,22 @@ def test_a_head_that_does_something_else_is_refused():
         Network(model)
 
 
+def test_a_head_is_judged_by_its_weights_and_not_by_the_bodys_rounding():
+    model = cases.random_model("llama")
+    model.model.norm.register_forward_hook(lambda _, __, out: out + 1e-4 * torch.randn_like(out))
+    assert Network(model).scale == 1
+    model.lm_head.register_forward_hook(lambda _, __, out: out.flip(-1))
+    with pytest.raises(riskcert.InputError, match="not its head's outputs"):
+        Network(model)
+
+
 def test_a_tokenizer_that_does_not_match(refused, run):
     cases.save_tokenizer("other", letter="x")
     assert "their tokens differ" in refused("--base", "base", "--tokenizer", "other")
     assert "their tokens differ" in refused("--base", "base", "--tokenizer", "bytes")
+    swap = {"type": "Replace", "pattern": {"String": "w2"}, "content": "w3"}
+    edit(cases.save_tokenizer("swapping") / "tokenizer.json", normalizer=swap)
+    assert "split the text differently" in refused("--base", "base", "--tokenizer", "swapping")
     Path("base/tokenizer.json").rename("tokenizer.json")
     assert "has no tokenizer" in refused("--base", "base")
     cases.save_tokenizer("larger", size=50)
@@ -146,6 +215,20 @@ def test_weights_for_another_base(refused):
         assert "the adapter is for another base" in refused(*both)
     edit("sibling/config.json", activation_function="relu")
     assert "config is not the base's" in refused("--base", "base", "--trained", "sibling")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_adapter_only_changes_weights(refused):
+    from peft import LoraConfig, get_peft_model
+
+    settings = LoraConfig(r=2, init_lora_weights=False)
+    get_peft_model(cases.loaded("base"), settings).save_pretrained("adapter")
+    assert "give that with --trained" in refused("--base", "adapter")
+    edit("adapter/adapter_config.json", megatron_config={"a": 1}, megatron_core="megatron_absent")
+    base = Base(network_in(Path("base")), 0, files.locate("base", Path())[1])
+    assert read_trained(Path("adapter"), base).differences  # so that module was not imported
+    edit("adapter/adapter_config.json", layer_replication=[[0, 2], [1, 2]])
+    assert "its layer_replication" in refused("--base", "base", "--trained", "adapter")
 
 
 def test_flags_that_do_not_combine(refused):

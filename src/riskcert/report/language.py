@@ -118,7 +118,7 @@ Without it, the bound on bits does not hold. The bounds on top-k error hold eith
 
 A document is its {tokens}, then the end marker, id {tokenisation.end}.
 The first input is the end marker too. Targets are cut into windows of {window}, and each window
-starts afresh from the token before it.
+starts afresh from the token before it. Text that spells a special token is split as plain text.
 """
 
 

@@ -15,6 +15,7 @@ from riskcert.nn.devices import CPU
 from riskcert.nn.lm.finished import base_of, model_of
 from riskcert.nn.lm.model import LanguageModel
 from riskcert.nn.lm.pretrained.adapted import Adapted
+from riskcert.nn.lm.pretrained.files import CONFIG, SEEN, read_json
 from riskcert.nn.lm.pretrained.loading import explained
 from riskcert.nn.lm.transformer import Transformer
 from riskcert.nn.parametrizations import Expansion, Weights
@@ -30,7 +31,11 @@ def export(
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: it is not an empty folder; choose another --out")
     subject, tokenisation = certificate.claims[0].subject, evidence.corpus.tokenisation
-    model = model_of(certificate, evidence, subject, run, base_of(evidence, run, base))
+    start = base_of(evidence, run, base)
+    model = model_of(certificate, evidence, subject, run, start)
+    seen = start.corpora_seen if start else []
+    if model.matrices:
+        seen.append(evidence.corpus.digest)
     files = {NOTE_FILE: export_note(certificate, evidence, model.architecture.window).encode()}
     if tokenisation.digest is not None:
         files |= _tokenizer_files(tokenizer_of(tokenisation, run), tokenisation.end)
@@ -41,12 +46,22 @@ def export(
         with TemporaryDirectory(prefix=".riskcert-", dir=out.parent) as scratch:
             whole = Path(scratch, "model")
             built.save_pretrained(whole)
+            files[CONFIG] = _config_file(built, whole, seen)
             for name, content in files.items():
                 (whole / name).write_bytes(content)
             out.mkdir(exist_ok=True)
             # The config goes last, since nothing loads without it.
-            for file in sorted(whole.iterdir(), key=lambda file: file.name == "config.json"):
+            for file in sorted(whole.iterdir(), key=lambda file: file.name == CONFIG):
                 file.replace(out / file.name)
+
+
+def _config_file(built: Any, saved: Path, seen: list[str]) -> bytes:
+    """A config's own keys survive later training, so `seen` follows the weights."""
+    config = read_json(saved / CONFIG) | ({SEEN: seen} if seen else {})
+    # The default attention would leave out a cap on the scores, and transformers saves no choice.
+    if built.config._attn_implementation == "eager":
+        config["attn_implementation"] = "eager"
+    return json.dumps(config, indent=2, sort_keys=True).encode()
 
 
 def _in_transformers(model: LanguageModel, end: int) -> Any:

@@ -12,7 +12,9 @@ from torch import Tensor
 from riskcert.certificate.language import BaseSummary
 from riskcert.codec.matrices import Grid
 from riskcert.codec.stream import MessageError, Reader
+from riskcert.errors import InputError, quoted
 from riskcert.nn.lm.architecture import Architecture, Predictor
+from riskcert.nn.lm.pretrained.files import SEEN
 from riskcert.nn.lm.pretrained.loading import load_model
 from riskcert.nn.lm.pretrained.network import Network
 from riskcert.nn.lm.windows import Batch
@@ -26,6 +28,19 @@ class Base:
     network: Network
     end: int
     pin: BaseSummary | None
+
+    @property
+    def corpora_seen(self) -> list[str]:
+        """By their digests, as far as an export has recorded them."""
+        seen = getattr(self.network.model.config, SEEN, None)
+        return list(map(str, seen)) if isinstance(seen, list) else []
+
+    def check_unseen(self, corpus_digest: str) -> None:
+        if self.pin and corpus_digest in self.corpora_seen:
+            raise InputError(
+                f"the base model {quoted(self.pin.name)} has seen this corpus: it comes from the "
+                "export of a run on it; give --base the original, and this model with --trained"
+            )
 
 
 def network_in(folder: Path) -> Network:

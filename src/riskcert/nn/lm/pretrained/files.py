@@ -12,7 +12,9 @@ from riskcert.certificate.files import read_limited
 from riskcert.certificate.language import HUB_NAME, BaseSummary
 from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
 
-CONFIG = "config.json"
+CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
+# In an export's config: the digests of the corpora that its weights were fitted to.
+SEEN = "riskcert_corpora"
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SHARD = r"model-[0-9]+-of-[0-9]+\.safetensors"
 _MODEL_FILES = (CONFIG, _WEIGHTS, _INDEX, "model-*-of-*.safetensors")
@@ -69,6 +71,11 @@ def digest_of(folder: Path) -> str:
 
 def weight_files(folder: Path) -> list[Path]:
     if not (folder / CONFIG).is_file():
+        if (folder / ADAPTER_CONFIG).is_file():
+            raise UnreadableError(
+                f"{folder}: it holds an adapter; give that with --trained, and with --base the "
+                "model that it adapts"
+            )
         raise UnreadableError(f"{folder}: it has no {CONFIG}; give a folder from save_pretrained")
     names = [_WEIGHTS]
     if not (folder / _WEIGHTS).exists() and (folder / _INDEX).is_file():
@@ -117,7 +124,7 @@ def _downloaded(
     from huggingface_hub import snapshot_download
 
     remedy = "give --base a Hugging Face name, such as distilbert/distilgpt2, or a model's folder"
-    if not re.fullmatch(HUB_NAME, name):
+    if not re.fullmatch(HUB_NAME, name) or (is_asked and Path(name).is_file()):
         raise UnreadableError(f"the model {quoted(name, 200)} is not a folder; {remedy}")
     wanted: dict[str, Any] = {"revision": revision, "allow_patterns": list(patterns)}
     try:

@@ -14,7 +14,13 @@ from riskcert.nn.lm.pretrained import files
 MOST_WHOLE = 2**28  # weights, in a model that has no base
 _MOST_LAYERS = 1024
 # These choose code or files, some of them on the hub. None is part of the model's function.
-_NEVER_READ = ("auto_map", "custom_pipelines", "transformers_weights", "name_or_path")
+_NEVER_READ = (
+    "auto_map",
+    "custom_pipelines",
+    "transformers_weights",
+    "name_or_path",
+    "fusion_config",
+)
 _IRRELEVANT = ("architectures", "transformers_version", "dtype", "torch_dtype", "use_cache")
 
 
@@ -87,6 +93,7 @@ def zero_model(fields: dict[str, Any]) -> Any:
 def essentials(folder: Path) -> dict[str, Any]:
     """A folder's config, less what its class would assume anyway. A message pays for the rest."""
     fields = _cleaned(files.read_json(folder / files.CONFIG))
+    fields.pop(files.SEEN, None)  # the message pays for whatever the weights saw
     with explained(f"{folder}: the model cannot be loaded"):
         config = _configured(fields)[1]
         for name in [name for name in fields if name != "model_type"]:
@@ -110,8 +117,6 @@ def _configured(fields: dict[str, Any]) -> tuple[Any, Any]:
         )
     if CONFIG_MAPPING[name] not in MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(f"a model of type {quoted(name)} is not a causal language model")
-    if fields.get("quantization_config"):
-        raise InputError("the model is stored quantised; give its floating-point weights")
     config = CONFIG_MAPPING[name].from_dict(_cleaned(fields))
     # PyTorch's fused attention has no cap on its scores, and would leave it out in silence.
     is_capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
@@ -125,6 +130,9 @@ def _cleaned(fields: dict[str, Any]) -> dict[str, Any]:
     for name, value in fields.items():
         if "layer" in name and isinstance(value, int) and value > _MOST_LAYERS:
             raise InputError(f"{quoted(name)} is over the limit of {_MOST_LAYERS:,} layers")
+        # A nested config can ask for a quantiser too, and some fetch their kernels from the hub.
+        if name == "quantization_config" and value:
+            raise InputError("the model is stored quantised; give its floating-point weights")
         is_code = name.startswith("_") or name.endswith("_implementation") or name in _NEVER_READ
         if not is_code and name not in _IRRELEVANT:
             kept[name] = _cleaned(value) if isinstance(value, dict) else value

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ from riskcert.nn.parametrizations import Weights
 _MOST_WINDOW = 1024
 _CONTEXTS = ("max_position_embeddings", "original_max_position_embeddings", "max_seq_len")
 _FEW_ROWS = 32
+_SHORT_STARTS = (1, 5)
 _AGREEMENT = 1e-3  # of the largest value; rounding stays far below it
 
 Hook = Callable[[nn.Module, tuple[Tensor, ...], Tensor], Tensor | None]
@@ -102,20 +104,27 @@ class Network:
                 stack.enter_context(self.model.get_submodule(name).register_forward_hook(hook))
             yield
 
-    def sample(self) -> Tensor:
-        """Two short windows of seeded tokens."""
-        time = min(self.window, 12)
-        return torch.from_numpy(generator.integers("sample", 2 * time, self.vocabulary)).view(2, -1)
+    def sample(self, windows: int = 2, time: int = 12) -> Tensor:
+        """Windows of seeded tokens."""
+        tokens = generator.integers("sample", windows * min(self.window, time), self.vocabulary)
+        return torch.from_numpy(tokens).view(windows, -1)
+
+    def check_whole_window(self) -> None:
+        """Some models change their function with a text's length, or hold less than they say."""
+        what = f"this {self.kind} model cannot be run on a window of {self.window:,} tokens"
+        with explained(what), full_precision():
+            self.check_causal(self.weights(), self.sample(1, self.window))
 
     def check_causal(self, weights: Weights, inputs: Tensor) -> None:
-        """The first half of a window must give the same states alone as in its batch."""
-        half = (inputs.shape[1] + 1) // 2
-        whole = self.states(weights, inputs)[:1, :half]
-        if not agree(self.states(weights, inputs[:1, :half]), whole, whole.dtype):
-            raise InputError(
-                f"this {self.kind} model is not causal: its prediction depends on later tokens, "
-                "or on other text in the batch; use a model that reads left to right"
-            )
+        """The start of a window must give the same states alone as in its batch."""
+        whole = self.states(weights, inputs)[:1]
+        # Half alone would miss a model that reads ahead within blocks that end there.
+        for time in {*_SHORT_STARTS, (inputs.shape[1] + 1) // 2}:
+            if not agree(self.states(weights, inputs[:1, :time]), whole[:, :time], whole.dtype):
+                raise InputError(
+                    f"this {self.kind} model is not causal: its prediction depends on later "
+                    "tokens, or on other text in the batch; use a model that reads left to right"
+                )
 
     def fuse_activations(self) -> None:
         """GPT-2's GELU is written as eight operations. PyTorch has the same function as one."""
@@ -150,13 +159,16 @@ class Network:
 
     def _check_head(self) -> None:
         weights, inputs = self.weights(), self.sample()
-        raw = self._head(self.states(weights, inputs))
+        raw = nn.functional.linear(self.states(weights, inputs), *self.head_of(weights))
         ramp = torch.linspace(-100, 100, self.vocabulary)
-        for before, after in ((raw, self._logits(weights, inputs)), (ramp, self._after_head(ramp))):
+        # Two passes through a deep body round differently. The ramp skips it, so it must be exact.
+        for before, after, is_same in (
+            (raw, self._logits(weights, inputs), agree),
+            (ramp, self._after_head(ramp), partial(torch.allclose, rtol=1e-5, atol=1e-5)),
+        ):
             ours = self.scale * before
             ours = ours if self.cap is None else self.cap * torch.tanh(ours / self.cap)
-            is_same = ours.shape == after.shape and torch.allclose(ours, after, 1e-5, 1e-5)
-            if not (self.scale > 0 and is_same):
+            if not (self.scale > 0 and ours.shape == after.shape and is_same(ours, after)):
                 raise InputError(
                     f"this {self.kind} model's logits are not its head's outputs, scaled or "
                     "capped, or are not finite; use another model"

@@ -1,7 +1,11 @@
 """What `--base` and `--trained` bring to a run: a network, its tokenizer, and perhaps weights."""
 
 import dataclasses
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from riskcert.certificate import Tokenisation
 from riskcert.certificate.language import MOST_VOCABULARY
@@ -11,10 +15,12 @@ from riskcert.nn.lm.pretrained import files
 from riskcert.nn.lm.pretrained.adapted import Base, network_in
 from riskcert.nn.lm.pretrained.network import Network
 from riskcert.nn.lm.pretrained.trained import Trained, read_trained
+from riskcert.readers.corpus import store_corpus
 from riskcert.readers.documents import Source
 from riskcert.readers.tokenizer import Tokenizer, tokenizer_for
 
 _MOST_PADDING = 512  # rows of a head that no token uses, or else a tenth of them
+_COMPARED = 100  # documents, on which two tokenizers must agree
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +42,7 @@ def start_from(
         folder, pin = files.locate(name, out)
         workers.check_same(pin.digest, "base models")
         base = Base(network_in(folder), 0, workers.from_first(pin))
+        base.network.check_whole_window()
         folders.insert(0, folder)
     weights = None if trained is None else read_trained(trained, base)
     if weights is not None:
@@ -49,13 +56,26 @@ def start_from(
     first, *others = (tokenizer_for(source, each, None, None) for each in names)
     label = base.pin.name if base.pin and own[:1] == folders[:1] else first.tokenisation.name
     for other, place in zip(others, names[1:], strict=True):
-        if other.vocabulary() != first.vocabulary():
+        if difference := _difference(first, other, source):
             raise InputError(
                 f"the tokenizer {quoted(place, 200)} does not match that of {quoted(label)}: "
-                "their tokens differ; a model can be scored only with the tokenizer it learnt from"
+                f"{difference}; a model can be scored only with the tokenizer it learnt from"
             )
     fitted = _fitted(first, label, base.network)
+    if base.corpora_seen:  # only an export has any, so no other base costs a second reading
+        with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as work:
+            corpus = store_corpus(source, fitted, fitted.documents(source), Path(work))
+        base.check_unseen(corpus.summary.digest)
     return Start(dataclasses.replace(base, end=fitted.tokenisation.end), weights, fitted)
+
+
+def _difference(one: Tokenizer, other: Tokenizer, source: Source) -> str | None:
+    if one.vocabulary() != other.vocabulary():
+        return "their tokens differ"
+    pairs = islice(zip(one.documents(source), other.documents(source), strict=True), _COMPARED)
+    return (
+        None if all(np.array_equal(*pair) for pair in pairs) else "they split the text differently"
+    )
 
 
 def _fitted(tokenizer: Tokenizer, name: str | None, network: Network) -> Tokenizer:

@@ -18,7 +18,8 @@ from riskcert.nn.lm.pretrained.loading import essentials, explained
 from riskcert.nn.lm.pretrained.network import Network, agree
 from riskcert.nn.parametrizations import Weights
 
-_ADAPTER_CONFIG, _ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+_ADAPTER_WEIGHTS = "adapter_model.safetensors"
+_UNMERGEABLE = ("layer_replication", "alora_invocation_tokens")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,9 +33,9 @@ class Trained:
 def read_trained(folder: Path, base: Base | None) -> Trained:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; give --trained one from save_pretrained")
-    is_adapter = (folder / _ADAPTER_CONFIG).exists()
+    is_adapter = (folder / files.ADAPTER_CONFIG).exists()
     if is_adapter and base is None:
-        named = files.read_json(folder / _ADAPTER_CONFIG).get("base_model_name_or_path")
+        named = files.read_json(folder / files.ADAPTER_CONFIG).get("base_model_name_or_path")
         raise InputError(
             f"{folder}: it holds an adapter, which needs its base (it names {quoted(named, 200)}); "
             "give that with --base, if it never saw this corpus"
@@ -60,11 +61,17 @@ def read_trained(folder: Path, base: Base | None) -> Trained:
             raise InputError(f"{folder}: {quoted(names[0])} is not finite; its training diverged")
         if difference.any():
             differences[place] = difference.reshape(as_matrix(network, names))
+    if start.base.pin and not is_adapter and not differences:
+        raise InputError(
+            f"{folder}: its weights are the base's, and a base must never have seen the corpus; "
+            "give --base the model from before training, or leave --base out"
+        )
     return Trained(dataclasses.replace(start, untied=untied), differences)
 
 
 def _whole(folder: Path, start: Network) -> Weights:
     trained = network_in(folder)
+    trained.check_whole_window()
     shapes = [{name: each.shape for name, each in n.stored.items()} for n in (trained, start)]
     with full_precision():
         inputs = trained.sample()
@@ -86,7 +93,7 @@ def _whole(folder: Path, start: Network) -> Weights:
 
 def _with_adapter(folder: Path, network: Network, pin: BaseSummary) -> Weights:
     """peft does the merging, so each of LoRA's variants means what it did in training."""
-    config = files.read_json(folder / _ADAPTER_CONFIG)
+    config = files.read_json(folder / files.ADAPTER_CONFIG)
     if config.get("peft_type") != "LORA":
         raise InputError(
             f"{folder}: its adapter is {quoted(config.get('peft_type'))}, not LoRA; merge it into "
@@ -95,6 +102,11 @@ def _with_adapter(folder: Path, network: Network, pin: BaseSummary) -> Weights:
     if not (folder / _ADAPTER_WEIGHTS).is_file():
         raise InputError(f"{folder}: it has no {_ADAPTER_WEIGHTS}; only safetensors are loaded")
     _check_named_base(folder, config, pin)
+    if unfit := [name for name in _UNMERGEABLE if config.get(name)]:
+        raise InputError(
+            f"{folder}: its {unfit[0]} makes the adapter more than a change to the base's "
+            "weights; train one without it"
+        )
     model = copy.deepcopy(network.model)
     # Merging into a tied tensor would change its twin, which the adapter never touched.
     head = model.get_output_embeddings()
@@ -107,6 +119,7 @@ def _with_adapter(folder: Path, network: Network, pin: BaseSummary) -> Weights:
         with explained(f"{folder}: the adapter cannot be read"):
             settings = LoraConfig.from_pretrained(str(folder))
             stored = load_file(folder / _ADAPTER_WEIGHTS)
+        settings.megatron_config = None  # with it, peft imports a module that the adapter names
         adapted: Any = get_peft_model(model, settings)
         report = set_peft_model_state_dict(adapted, stored)
         missing = [name for name in report.missing_keys if "lora_" in name]
@@ -129,5 +142,5 @@ def _check_named_base(folder: Path, config: dict[str, Any], pin: BaseSummary) ->
         raise InputError(
             f"{folder}: the adapter is for another base, {quoted(named, 200)}, and not for "
             f"{quoted(pin.name)}; give that one with --base. If they are the same model, correct "
-            f"base_model_name_or_path in {_ADAPTER_CONFIG}"
+            f"base_model_name_or_path in {files.ADAPTER_CONFIG}"
         )
