@@ -271,7 +271,7 @@ def test_damaged_content_is_refused_or_is_a_valid_model():
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ((3, 257), "outside the limits"),  # an unknown architecture
+        ((6, 257), "outside the limits"),  # an unknown architecture
         ((1, 2**20 + 1), "outside the limits"),
         ((0, 257, 8, 4, 1025), "outside the limits"),
         ((1, 2**20, 2**20 - 1, 0, 0), "ends before|outside the limits"),  # a million symbols

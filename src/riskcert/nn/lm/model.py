@@ -86,8 +86,8 @@ class LanguageModel:
             exact_bits, exact_ranks = _scored(double, batch, 0.0)
             if np.abs(bits - exact_bits).max() > tolerance / 4 or np.any(ranks < exact_ranks):
                 raise InputError(
-                    "the trained network magnifies rounding errors, so its losses would not replay "
-                    f"within {tolerance}; use a smaller --learning-rate or another --seed"
+                    "the network magnifies rounding errors, so its losses would not replay within "
+                    f"{tolerance}; train it at a smaller learning rate, or use another model"
                 )
 
     @property
