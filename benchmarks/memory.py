@@ -11,24 +11,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from runs import Cost, riskcert, verdict
+from runs import Cost, riskcert, verdict, write_random_corpus
 
-VOCABULARY, MEAN_LENGTH, MOST_GROWTH = 50257, 50, 1.2
-
-
-def write_corpus(path: Path, documents: int) -> None:
-    random = np.random.default_rng(0)
-    with path.open("wb") as out:
-        for length in 8 + random.geometric(1 / (MEAN_LENGTH - 9), documents):
-            ids = (VOCABULARY - 1) ** random.random(length) - 1  # roughly Zipf's law
-            out.write(np.append(ids, VOCABULARY - 1).astype("<u2").tobytes())
+MEAN_LENGTH, MOST_GROWTH = 50, 1.2
 
 
 def costs(documents: int) -> dict[str, Cost]:
     with tempfile.TemporaryDirectory() as scratch:
         corpus, out = Path(scratch, "corpus.bin"), Path(scratch, "run")
-        write_corpus(corpus, documents)
+        write_random_corpus(corpus, documents, MEAN_LENGTH)
         settings = ["--recipe", "paper", "--dimension", 256, "--steps", 10, "--subsample", 0]
         _, run = riskcert("lm", corpus, "--out", out, *settings)
         _, replay = riskcert("verify", out / "certificate.json", "--data", corpus)

@@ -7,7 +7,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 CERTIFICATES = Path(__file__).parent / "certificates"
+VOCABULARY = 50257  # GPT-2's
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,15 @@ def riskcert(*arguments: object) -> tuple[str, Cost]:
         raise subprocess.CalledProcessError(process.returncode, command)
     seconds = time.perf_counter() - start
     return printed, Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)
+
+
+def write_random_corpus(path: Path, documents: int, mean_length: int) -> None:
+    """Token ids in nanoGPT's form, in documents of uneven length."""
+    random = np.random.default_rng(0)
+    with path.open("wb") as out:
+        for length in 8 + random.geometric(1 / (mean_length - 9), documents):
+            ids = (VOCABULARY - 1) ** random.random(length) - 1  # roughly Zipf's law
+            out.write(np.append(ids, VOCABULARY - 1).astype("<u2").tobytes())
 
 
 def verdict(met: bool) -> str:

@@ -16,7 +16,7 @@ from collections.abc import Callable
 import numpy as np
 import peft
 import torch
-from runs import verdict
+from runs import VOCABULARY, verdict
 from transformers import GPT2Config, GPT2LMHeadModel
 
 from riskcert.certify.language.measuring import TOLERANCE
@@ -29,7 +29,7 @@ from riskcert.nn.lm.windows import batch_of
 from riskcert.nn.parametrizations import LORA_RANK, LORA_SCALE, Parametrization
 from riskcert.readers.corpus import Documents
 
-VOCABULARY, STEP_TOKENS, SIDE = 50257, 2048, 100
+STEP_TOKENS, SIDE = 2048, 100
 SUBLORA = Parametrization("sublora", 0, SIDE)
 SMALL = Transformer(VOCABULARY, 256, 4, 4, 64, 0, SUBLORA)
 GPT2 = Transformer(VOCABULARY, 1024, 12, 12, 64, 0, SUBLORA)
