@@ -63,6 +63,7 @@ def base_loss(corpus: Path) -> tuple[float, float]:
 
 def measure(name: str, corpus: Path, out: Path) -> bool:
     _, run = riskcert("lm", corpus, "--out", out, "--overwrite", *CASES[name])
+    (out / "tokenizer.json").unlink(missing_ok=True)  # not ours to keep, and the base has it
     _, replay = riskcert("verify", out / "certificate.json", "--data", corpus)
     claims = load(out / "certificate.json").claims
     met = (
@@ -79,7 +80,7 @@ def measure(name: str, corpus: Path, out: Path) -> bool:
     print(f"  run {run}; replay {replay}")
     for claim in claims:
         print(
-            f"  {claim.subject:8}{claim.metric:15}{claim.observed:7.4f} <= {claim.bound:7.4f}"
+            f"  {claim.subject:8}{claim.metric:15}{claim.observed:7.4f} <= {claim.bound:9.6f}"
             f"  {claim.theorem}",
             flush=True,
         )

@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import shutil
 
 import numpy as np
 import pretrained_cases as cases
@@ -248,6 +249,16 @@ def test_a_saved_run_of_each_kind_replays_and_exports(tmp_path, kind):
     few = cases.write_corpus(tmp_path / "few.txt", TEXTS[:10])
     found = cases.smoothed_mean(loaded(tmp_path), TEXTS[:10], smoothing)
     assert found == pytest.approx(riskcert.score(folder, few).observed, abs=1e-5)
+
+
+def test_a_run_without_its_tokenizer_takes_the_bases_own_if_that_is_the_certified_one(tmp_path):
+    saved = shutil.copytree(SAVED_PRETRAINED, tmp_path / "saved")
+    certificate, corpus = saved / "subspace/certificate.json", saved / "corpus.txt"
+    (saved / "subspace/tokenizer.json").unlink()
+    assert riskcert.verify(certificate, corpus).level == "replay"
+    cases.save_tokenizer(saved / "base", letter="v")
+    with pytest.raises(riskcert.VerificationError, match="tokenizer must lie beside"):
+        riskcert.verify(certificate, corpus)
 
 
 def test_the_papers_transformer_exports_and_the_lstm_says_why_not(tmp_path, run):

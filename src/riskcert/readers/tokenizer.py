@@ -50,7 +50,7 @@ def tokenizer_for(
     if (vocabulary, end) != (None, None) and (name is not None or not source.holds_ids):
         raise InputError("--vocabulary and --end-token are for a .bin file without --tokenizer")
     if name is not None:
-        return Tokenizer() if name == "bytes" else _pretrained(name)
+        return Tokenizer() if name == "bytes" else pretrained_tokenizer(name)
     if not source.holds_ids:
         return Tokenizer()
     vocabulary = _GPT2_VOCABULARY if vocabulary is None else vocabulary
@@ -63,7 +63,7 @@ def tokenizer_for(
     return Tokenizer(Tokenisation(kind="ids", vocabulary=vocabulary, end=end))
 
 
-def _pretrained(name: str) -> Tokenizer:
+def pretrained_tokenizer(name: str) -> Tokenizer:
     import tokenizers
 
     try:

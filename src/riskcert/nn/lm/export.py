@@ -9,10 +9,10 @@ import torch
 from torch import nn
 
 from riskcert.certificate import Certificate, LanguageEvidence
-from riskcert.certify.messages import TOKENIZER_FILE, tokenizer_of
+from riskcert.certify.messages import TOKENIZER_FILE
 from riskcert.errors import InputError
 from riskcert.nn.devices import CPU
-from riskcert.nn.lm.finished import base_of, model_of
+from riskcert.nn.lm.finished import base_of, model_of, tokenizer_definition
 from riskcert.nn.lm.model import LanguageModel
 from riskcert.nn.lm.pretrained.adapted import Adapted
 from riskcert.nn.lm.pretrained.files import CONFIG, SEEN, read_json
@@ -38,7 +38,7 @@ def export(
         seen.append(evidence.corpus.digest)
     files = {NOTE_FILE: export_note(certificate, evidence, model.architecture.window).encode()}
     if tokenisation.digest is not None:
-        files |= _tokenizer_files(tokenizer_of(tokenisation, run), tokenisation.end)
+        files |= _tokenizer_files(tokenizer_definition(evidence, run, base), tokenisation.end)
     with explained(f"{out}: the model cannot be written"):
         built = _in_transformers(model, tokenisation.end)
         out = out.resolve()

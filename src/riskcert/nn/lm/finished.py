@@ -10,18 +10,18 @@ from riskcert.certify.language.assumptions import check_independence
 from riskcert.certify.language.claims import metrics_for
 from riskcert.certify.language.measuring import Quantity, measure
 from riskcert.certify.language.replay import check_corpus, check_scores
-from riskcert.certify.messages import message_of, tokenizer_of
+from riskcert.certify.messages import TOKENIZER_FILE, message_of, tokenizer_of
 from riskcert.certify.progress import Progress
 from riskcert.codec.stream import MessageError
 from riskcert.errors import InputError, UnreadableError, VerificationError, quoted
 from riskcert.nn.lm.model import LanguageModel, decode
 from riskcert.nn.lm.pretrained.adapted import Base, network_in
-from riskcert.nn.lm.pretrained.files import find_again
+from riskcert.nn.lm.pretrained.files import TOKENIZER_FILES, find_again
 from riskcert.nn.lm.probe import precision_probe
 from riskcert.nn.lm.run import read_corpus
 from riskcert.readers.corpus import Corpus
 from riskcert.readers.documents import Source
-from riskcert.readers.tokenizer import Tokenizer
+from riskcert.readers.tokenizer import Tokenizer, pretrained_tokenizer
 
 
 def check_replay(
@@ -38,7 +38,7 @@ def check_replay(
     models = {name: model_of(certificate, evidence, name, folder, base) for name in names}
     level = certificate.claims[0].level or "document"
     try:
-        with _corpus(evidence, folder, source, progress) as corpus:
+        with _corpus(evidence, folder, given_base, source, progress) as corpus:
             check_corpus(evidence.corpus, corpus.summary)
             check_independence(corpus, level)
             for name, model in models.items():
@@ -65,7 +65,7 @@ def score(
     smoothing, level = evidence.models[headline.subject].smoothing, headline.level or "document"
     metrics = metrics_for(model.architecture.vocabulary)
     quantities = [Quantity(metric, smoothing, level) for metric in metrics]
-    with _corpus(evidence, folder, source, progress) as corpus:
+    with _corpus(evidence, folder, given_base, source, progress) as corpus:
         summary = corpus.summary
         with progress("Scoring", summary.tokens, 0) as advance:
             tallies = measure(model.score, corpus, None, quantities, evidence.tolerance, advance)
@@ -83,6 +83,18 @@ def base_of(evidence: LanguageEvidence, folder: Path, given: str | None) -> Base
     if network.vocabulary != tokenisation.vocabulary:
         raise VerificationError("the base model's vocabulary is not that of the corpus")
     return Base(network, tokenisation.end, evidence.base)
+
+
+def tokenizer_definition(evidence: LanguageEvidence, folder: Path, given_base: str | None) -> bytes:
+    """The run's copy, or else the base's own, so that a run can be shared without it."""
+    tokenisation = evidence.corpus.tokenisation
+    if evidence.base is not None and not (folder / TOKENIZER_FILE).exists():
+        home = find_again(evidence.base, folder, given_base)
+        if any((home / name).exists() for name in TOKENIZER_FILES):
+            own = pretrained_tokenizer(str(home))
+            if own.definition is not None and own.tokenisation.digest == tokenisation.digest:
+                return own.definition
+    return tokenizer_of(tokenisation, folder)
 
 
 def model_of(
@@ -116,11 +128,11 @@ def _check_precision(
 
 @contextmanager
 def _corpus(
-    evidence: LanguageEvidence, folder: Path, source: Source, progress: Progress
+    evidence: LanguageEvidence, folder: Path, base: str | None, source: Source, progress: Progress
 ) -> Iterator[Corpus]:
     tokenisation, definition = evidence.corpus.tokenisation, None
     if tokenisation.kind == "hugging-face" and not source.holds_ids:
-        definition = tokenizer_of(tokenisation, folder)
+        definition = tokenizer_definition(evidence, folder, base)
     try:
         with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as work:
             yield read_corpus(source, Tokenizer(tokenisation, definition), Path(work), progress)

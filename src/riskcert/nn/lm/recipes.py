@@ -37,7 +37,7 @@ _GPT2_ROWS = 50304  # its vocabulary, padded as in nanoGPT
 # Multiplications, for about five minutes of training and one of scoring on two cores.
 _TRAINING_WORK = 2.4e12
 _SCORING_WORK = 1.2e12
-_PRETRAINED_WORK = 1.2e13  # a wide network multiplies faster, and its margin is mostly the draw's
+_PRETRAINED_WORK = 6e12  # a wide network multiplies faster, and its margin is mostly the draw's
 _BATCH_TOKENS = 2048
 _MOST_EPOCHS = 30
 

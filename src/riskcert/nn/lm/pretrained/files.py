@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,11 @@ CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 SEEN = "riskcert_corpora"
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SHARD = r"model-[0-9]+-of-[0-9]+\.safetensors"
-_MODEL_FILES = (CONFIG, _WEIGHTS, _INDEX, "model-*-of-*.safetensors")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
-_TOKENIZER_EXTRAS = ("merges.txt", "tokenizer_config.json", "special_tokens_map.json")
+_FETCHED = (
+    *(CONFIG, _WEIGHTS, _INDEX, "model-*-of-*.safetensors"),
+    *(*TOKENIZER_FILES, "merges.txt", "tokenizer_config.json", "special_tokens_map.json"),
+)
 _MOST_JSON_BYTES = 2**26
 _MOST_UNASKED_BYTES = 2**31
 
@@ -31,7 +32,7 @@ def locate(name: str, out: Path) -> tuple[Path, BaseSummary]:
         is_near = folder.anchor == out.resolve().anchor
         way = Path(os.path.relpath(folder, out.resolve())).as_posix() if is_near else None
         return folder, BaseSummary(name=folder.name, folder=way, digest=digest_of(folder))
-    folder = _downloaded(name, None, (*_MODEL_FILES, *TOKENIZER_FILES, *_TOKENIZER_EXTRAS))
+    folder = _downloaded(name, None)
     return folder, BaseSummary(name=name, revision=folder.name, digest=digest_of(folder))
 
 
@@ -40,9 +41,9 @@ def find_again(pin: BaseSummary, run: Path, given: str | None) -> Path:
     if given is not None and Path(given).is_dir():
         folder = Path(given)
     elif given is not None:
-        folder = _downloaded(given, pin.revision if given == pin.name else None, _MODEL_FILES)
+        folder = _downloaded(given, pin.revision if given == pin.name else None)
     elif pin.revision is not None:
-        folder = _cached(pin) or _downloaded(pin.name, pin.revision, _MODEL_FILES, is_asked=False)
+        folder = _cached(pin) or _downloaded(pin.name, pin.revision, is_asked=False)
     elif pin.folder is None or not os.path.isdir(folder := run.resolve() / pin.folder):  # noqa: PTH112
         raise UnreadableError(
             f"the base model {quoted(pin.name)} is no longer at {quoted(pin.folder, 200)} from "
@@ -117,16 +118,14 @@ def _cached(pin: BaseSummary) -> Path | None:
         return None
 
 
-def _downloaded(
-    name: str, revision: str | None, patterns: Sequence[str], is_asked: bool = True
-) -> Path:
+def _downloaded(name: str, revision: str | None, is_asked: bool = True) -> Path:
     """A certificate is a stranger's file, so what it alone names is fetched only if it is small."""
     from huggingface_hub import snapshot_download
 
     remedy = "give --base a Hugging Face name, such as distilbert/distilgpt2, or a model's folder"
     if not re.fullmatch(HUB_NAME, name) or (is_asked and Path(name).is_file()):
         raise UnreadableError(f"the model {quoted(name, 200)} is not a folder; {remedy}")
-    wanted: dict[str, Any] = {"revision": revision, "allow_patterns": list(patterns)}
+    wanted: dict[str, Any] = {"revision": revision, "allow_patterns": list(_FETCHED)}
     try:
         listed = [] if is_asked else snapshot_download(name, dry_run=True, **wanted)
         if (size := sum(file.file_size for file in listed)) <= _MOST_UNASKED_BYTES:

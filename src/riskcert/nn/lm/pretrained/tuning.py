@@ -33,7 +33,7 @@ from riskcert.readers.corpus import Corpus
 
 _BATCH_TOKENS = 384
 _TRAINING_WINDOW = 256
-_MOST_STEPS = 800
+_MOST_STEPS = 500
 _RATE = 0.06
 _FIRST_STEP = 0.25  # few steps of training cannot move it far
 _ANCHORS = 8
