@@ -8,6 +8,7 @@ target is missed.
 
 import argparse
 import json
+import statistics
 import sys
 import time
 import warnings
@@ -45,16 +46,16 @@ Work = Callable[[], float]  # does a piece of work, and returns its tokens or op
 
 
 def rates(seconds: float, **works: Work) -> dict[str, float]:
-    """The best rate of each, taken in turns so that a busy moment slows them all."""
+    """The median rate of each, taken in turns. The best would favour short work on a busy host."""
     # One thread never waits for another, so its CPU time leaves other jobs out.
     clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
-    best, rounds, end = dict.fromkeys(works, 0.0), 0, time.perf_counter() + seconds
+    found, rounds, end = {name: [] for name in works}, 0, time.perf_counter() + seconds
     while rounds < 2 or time.perf_counter() < end:
         for name, work in works.items():
             start, amount = clock(), work()
-            best[name] = max(best[name], amount / (clock() - start))
+            found[name].append(amount / (clock() - start))
         rounds += 1
-    return best
+    return {name: statistics.median(each) for name, each in found.items()}
 
 
 def our_scoring(shape: Transformer) -> Work:
@@ -62,6 +63,7 @@ def our_scoring(shape: Transformer) -> Work:
     model = LanguageModel(shape, [Levels(levels, RANDOM.integers(3, size=(SIDE, SIDE)))])
     tokens = RANDOM.integers(VOCABULARY, size=model.batch_tokens)
     documents = Documents(tokens, np.array([len(tokens)]))
+    model.score(Documents(tokens[:1], np.array([1])), TOLERANCE)  # builds the weights
     return lambda: len(model.score(documents, TOLERANCE)[0])
 
 
@@ -95,7 +97,11 @@ def their_model(shape: Transformer) -> GPT2LMHeadModel:
         attn_implementation="sdpa",
         use_cache=False,
     )
-    return GPT2LMHeadModel(config).eval()
+    with torch.device("meta"):  # its own start takes many seconds
+        model = GPT2LMHeadModel(config)
+    for weight in model.to_empty(device="cpu").parameters():
+        torch.nn.init.uniform_(weight, -0.03, 0.03)
+    return model.eval()
 
 
 def their_scoring(model: GPT2LMHeadModel, windows: int) -> Work:
@@ -151,11 +157,11 @@ def measure() -> dict[str, float]:
     small = rates(4, ours=our_scoring(SMALL), **batched)
     dtypes = {torch.float32, training_dtype(theirs.lm_head.weight)}
     trainers = {str(dtype): their_training(SMALL, dtype) for dtype in dtypes}
-    training = rates(6, ours=our_training(SMALL), **trainers)
+    training = rates(4, ours=our_training(SMALL), **trainers)
     gpt2 = rates(
-        10,
+        8,
         ours=our_scoring(GPT2),
-        tuned=multiplying(linear, 40),
+        tuned=multiplying(linear, 20),
         default=multiplying(torch.nn.functional.linear, 4),
         theirs=their_scoring(their_model(GPT2), 1),
     )

@@ -164,7 +164,9 @@ def test_the_quick_product_is_true_float32(gelu):
 
 
 @pytest.mark.parametrize("time", [1, 256, 257, 600])
-def test_attention_is_causal_softmax_attention(time):
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_attention_is_causal_softmax_attention(monkeypatch, time, in_blocks):
+    monkeypatch.setattr(products, "_IS_ZEN_5", in_blocks)
     torch.manual_seed(0)
     parts = torch.randn(2, time, 3, 2, 16).unbind(2)
     query, key, value = (each.double().transpose(1, 2) for each in parts)

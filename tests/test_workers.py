@@ -93,8 +93,8 @@ def test_two_workers_train_and_draw_as_one_does(write):
     alone = riskcert.net("points.npz", out="alone", **options)
     assert shared["claims"][1]["observed"] == alone.claims[1].observed
     one, other = (riskcert.load_classifier(name).base["table"] for name in ("run", "alone"))
-    # A softmax sees only the difference of the classes' rows, so rounding alone steers their sum.
-    assert (one[1] - one[0]).numpy() == pytest.approx((other[1] - other[0]).numpy(), abs=1e-4)
+    # A softmax sees only the difference of the classes' columns. Rounding steers their sum.
+    assert np.diff(one.numpy()) == pytest.approx(np.diff(other.numpy()), abs=1e-4)
 
 
 def test_an_example_that_nobody_scored_is_noticed():

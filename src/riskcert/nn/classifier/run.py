@@ -75,7 +75,7 @@ def run(
             commonest=certifying.commonest(held),
             network=decoded.summary(),
             tolerance=TOLERANCE,
-            batch=(512 if is_cheap else 64) if options.method == "pac-bayes" else None,
+            batch=(512 if is_cheap else 32) if options.method == "pac-bayes" else None,
         )
         try:
             questions = _questions(decoded, examples, evidence, power, options, progress)

@@ -14,7 +14,7 @@ from torch import Tensor
 from riskcert.nn.lm.products import linear, rounded_up, training_dtype
 
 _TOKENS_AT_ONCE = 3 * 2**10
-_CPU_LOGITS = 2**18  # for each thread, to stay in its core's cache
+_CPU_LOGITS = 2**19  # for each thread: few enough for the cache, and enough to seldom wait
 _GPU_LOGITS = 2**26
 _ROWS_TOGETHER = 64  # as product kernels take them
 _CENTRE_ROWS = 64

@@ -87,7 +87,8 @@ class LanguageModel:
             if np.abs(bits - exact_bits).max() > tolerance / 4 or np.any(ranks < exact_ranks):
                 raise InputError(
                     "the network magnifies rounding errors, so its losses would not replay within "
-                    f"{tolerance}; train it at a smaller learning rate, or use another model"
+                    f"{tolerance}; use a smaller --learning-rate if it was trained here, or else "
+                    "another model"
                 )
 
     @property

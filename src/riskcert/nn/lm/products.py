@@ -15,6 +15,9 @@ _HAS_ONEDNN = (
     and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 _HAS_BFLOAT16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
+# Fused attention uses MKL. It loses only from Zen 5, where AVX-512 is twice as quick as AVX2.
+_FEATURES = getattr(torch.cpu, "get_capabilities", dict)()
+_IS_ZEN_5 = bool(_FEATURES.get("sse4a") and _FEATURES.get("avx512_vp2intersect"))
 _LEAST_WEIGHTS = 2**14  # below this, calling oneDNN costs more than it saves
 _ROW_STEP = 128
 _QUERIES = 256
@@ -53,7 +56,7 @@ def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Causal attention. The arguments and the result are (windows, time, heads, head width)."""
     windows, time, heads, width = query.shape
     query, key, value = (each.transpose(1, 2) for each in (query, key, value))
-    if time <= _QUERIES or not _suits_onednn(query):
+    if time <= _QUERIES or not (_IS_ZEN_5 and _suits_onednn(query)):
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         return attended.transpose(1, 2)
     whole = time + -time % _ROW_STEP

@@ -17,10 +17,8 @@ SEEN = "riskcert_corpora"
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SHARD = r"model-[0-9]+-of-[0-9]+\.safetensors"
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
-_FETCHED = (
-    *(CONFIG, _WEIGHTS, _INDEX, "model-*-of-*.safetensors"),
-    *(*TOKENIZER_FILES, "merges.txt", "tokenizer_config.json", "special_tokens_map.json"),
-)
+_MODEL_FILES = (CONFIG, _WEIGHTS, _INDEX, "model-*-of-*.safetensors")
+_PLAIN_FILES = (*_MODEL_FILES, "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
 _MOST_JSON_BYTES = 2**26
 _MOST_UNASKED_BYTES = 2**31
 
@@ -125,7 +123,8 @@ def _downloaded(name: str, revision: str | None, is_asked: bool = True) -> Path:
     remedy = "give --base a Hugging Face name, such as distilbert/distilgpt2, or a model's folder"
     if not re.fullmatch(HUB_NAME, name) or (is_asked and Path(name).is_file()):
         raise UnreadableError(f"the model {quoted(name, 200)} is not a folder; {remedy}")
-    wanted: dict[str, Any] = {"revision": revision, "allow_patterns": list(_FETCHED)}
+    patterns = [*_PLAIN_FILES, *TOKENIZER_FILES, "merges.txt"] if is_asked else list(_PLAIN_FILES)
+    wanted: dict[str, Any] = {"revision": revision, "allow_patterns": patterns}
     try:
         listed = [] if is_asked else snapshot_download(name, dry_run=True, **wanted)
         if (size := sum(file.file_size for file in listed)) <= _MOST_UNASKED_BYTES:
