@@ -39,6 +39,14 @@ def resumed(*arguments):
 training._resume = resumed
 main()
 """
+# In the gradients' eigenbasis, some directions hold only rounding errors, which Adam magnifies.
+PLAIN_ADAM = """
+import runpy
+from riskcert.nn import optimiser
+
+optimiser._basis = lambda *_: None
+runpy.run_module("riskcert", run_name="__main__")
+"""
 
 
 def start(*arguments):
@@ -83,18 +91,19 @@ def test_a_killed_worker_leaves_no_certificate_and_the_run_resumes_to_one_proces
     assert shared["bound"] == pytest.approx(alone.bound, abs=0.1)  # rounding steers the quantiser
 
 
-def test_two_workers_train_and_draw_as_one_does(write):
+def test_two_workers_train_and_draw_as_one_does(write, monkeypatch):
+    monkeypatch.setattr("riskcert.nn.optimiser._basis", lambda *_: None)
+    script = write(PLAIN_ADAM, "plain.py")
     x, y = two_clouds(1001)
     np.savez("points.npz", x=x, y=y)
     flags = ["--method", "pac-bayes", "--prior-fraction", 0.5, "--model", "linear", "--steps", 30]
-    shared = printed_by(start("-m", "riskcert", "net", "points.npz", "--out", "run", *flags))
+    shared = printed_by(start(script, "net", "points.npz", "--out", "run", *flags))
     assert riskcert.verify("run/certificate.json", "points.npz").level == "replay"
     options = {"method": "pac-bayes", "prior_fraction": 0.5, "model": "linear", "steps": 30}
     alone = riskcert.net("points.npz", out="alone", **options)
     assert shared["claims"][1]["observed"] == alone.claims[1].observed
     one, other = (riskcert.load_classifier(name).base["table"] for name in ("run", "alone"))
-    # A softmax sees only the difference of the classes' columns. Rounding steers their sum.
-    assert np.diff(one.numpy()) == pytest.approx(np.diff(other.numpy()), abs=1e-4)
+    assert one.numpy() == pytest.approx(other.numpy(), abs=1e-5)
 
 
 def test_an_example_that_nobody_scored_is_noticed():
