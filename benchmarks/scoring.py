@@ -30,7 +30,7 @@ from riskcert.nn.lm.windows import batch_of
 from riskcert.nn.parametrizations import LORA_RANK, LORA_SCALE, Parametrization
 from riskcert.readers.corpus import Documents
 
-STEP_TOKENS, SIDE = 2048, 100
+STEP_TOKENS, SIDE = 1024, 100
 SUBLORA = Parametrization("sublora", 0, SIDE)
 SMALL = Transformer(VOCABULARY, 256, 4, 4, 64, 0, SUBLORA)
 GPT2 = Transformer(VOCABULARY, 1024, 12, 12, 64, 0, SUBLORA)
@@ -49,8 +49,8 @@ def rates(seconds: float, **works: Work) -> dict[str, float]:
     """The median rate of each, taken in turns. The best would favour short work on a busy host."""
     # One thread never waits for another, so its CPU time leaves other jobs out.
     clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
-    found, rounds, end = {name: [] for name in works}, 0, time.perf_counter() + seconds
-    while rounds < 2 or time.perf_counter() < end:
+    found, rounds, began = {name: [] for name in works}, 0, time.perf_counter()
+    while not rounds or (time.perf_counter() - began) / rounds * (rounds + 1) < seconds:
         for name, work in works.items():
             start, amount = clock(), work()
             found[name].append(amount / (clock() - start))
@@ -58,10 +58,10 @@ def rates(seconds: float, **works: Work) -> dict[str, float]:
     return {name: statistics.median(each) for name, each in found.items()}
 
 
-def our_scoring(shape: Transformer) -> Work:
+def our_scoring(shape: Transformer, batches: int) -> Work:
     levels = np.array([-0.01, 0, 0.01], np.float16)
     model = LanguageModel(shape, [Levels(levels, RANDOM.integers(3, size=(SIDE, SIDE)))])
-    tokens = RANDOM.integers(VOCABULARY, size=model.batch_tokens)
+    tokens = RANDOM.integers(VOCABULARY, size=batches * model.batch_tokens)
     documents = Documents(tokens, np.array([len(tokens)]))
     model.score(Documents(tokens[:1], np.array([1])), TOLERANCE)  # builds the weights
     return lambda: len(model.score(documents, TOLERANCE)[0])
@@ -154,13 +154,13 @@ def operations_a_token(shape: Transformer) -> int:
 def measure() -> dict[str, float]:
     theirs = their_model(SMALL)
     batched = {f"of_{windows}": their_scoring(theirs, windows) for windows in (1, 4)}
-    small = rates(4, ours=our_scoring(SMALL), **batched)
+    small = rates(12, ours=our_scoring(SMALL, 4), **batched)
     dtypes = {torch.float32, training_dtype(theirs.lm_head.weight)}
     trainers = {str(dtype): their_training(SMALL, dtype) for dtype in dtypes}
-    training = rates(4, ours=our_training(SMALL), **trainers)
+    training = rates(8, ours=our_training(SMALL), **trainers)
     gpt2 = rates(
-        8,
-        ours=our_scoring(GPT2),
+        16,
+        ours=our_scoring(GPT2, 1),
         tuned=multiplying(linear, 20),
         default=multiplying(torch.nn.functional.linear, 4),
         theirs=their_scoring(their_model(GPT2), 1),

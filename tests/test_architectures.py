@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -245,3 +246,24 @@ def test_golden_losses(name, first, eighth, total):
     model, _ = decode(small_model(name).message(SMOOTHING))
     bits, _ = model.score(documents_of(TEXT), 0.0)
     assert [bits[0], bits[7], bits.sum()] == pytest.approx([first, eighth, total], abs=1e-4)
+
+
+def test_batches_scored_in_lanes_give_the_same_results_and_report_progress(monkeypatch):
+    monkeypatch.setattr(LanguageModel, "batch_tokens", 10)
+    documents = documents_of(*([1, 0, 3, 2, 5] * length for length in range(1, 8)))
+    before, found, lanes = torch.get_num_threads(), [], set()
+    states = Transformer._states
+    monkeypatch.setattr(
+        Transformer, "_states", lambda *given: lanes.add(threading.get_ident()) or states(*given)
+    )
+    try:
+        for threads in (1, 2):
+            torch.set_num_threads(threads)
+            reports = []
+            found.append(small_model("sublora").score(documents, 1e-4, reports.append))
+            assert (sum(reports), torch.get_num_threads()) == (len(documents.tokens), threads)
+            assert max(reports) <= 10
+    finally:
+        torch.set_num_threads(before)
+    assert len(lanes) > 1
+    np.testing.assert_array_equal(*found)

@@ -27,7 +27,7 @@ from riskcert.certificate.language import MOST_DRAW_FRACTION, TOP_K
 from riskcert.certify.issue import Question
 from riskcert.certify.language.draws import certifying_draw, draw, examples_in
 from riskcert.certify.language.measuring import TOLERANCE, Quantity, Tally, measure, tokens_in
-from riskcert.certify.progress import Progress
+from riskcert.certify.progress import Advance, Progress
 from riskcert.certify.theorems import upper_bound
 from riskcert.readers.corpus import Corpus, Documents, Indices
 
@@ -41,7 +41,9 @@ _DRAW_FRACTION = Fraction(9, 10)
 class Coded(Protocol):
     """A model that was decoded from a message."""
 
-    def score(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]: ...
+    def score(
+        self, documents: Documents, tolerance: float, advance: Advance
+    ) -> tuple[Floats, Indices]: ...
 
     def message(self, smoothing: Smoothing) -> bytes: ...
 

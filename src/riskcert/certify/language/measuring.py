@@ -22,7 +22,9 @@ _ANY_SMOOTHING = Smoothing(per="token", alpha=Fraction(1, 2))
 
 
 class Scorer(Protocol):
-    def __call__(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]:
+    def __call__(
+        self, documents: Documents, tolerance: float, advance: Advance
+    ) -> tuple[Floats, Indices]:
         """Each token's unsmoothed bits, and its rank with near ties counted against it."""
 
 
@@ -112,10 +114,9 @@ def measure(
     vocabulary = corpus.summary.tokenisation.vocabulary
     tallies = {quantity: Tally(quantity, vocabulary, tolerance) for quantity in quantities}
     for documents in corpus.chunks(chosen):
-        bits, ranks = scorer(documents, tolerance)
+        bits, ranks = scorer(documents, tolerance, advance)
         for tally in tallies.values():
             tally.add(documents, bits, ranks)
-        advance(len(bits))
     return tallies
 
 

@@ -27,6 +27,7 @@ class Architecture(ABC):
     matrix_kind: ClassVar[type[Grid] | type[Levels]]
     tolerance: ClassVar[float] = TOLERANCE
     least_probed: ClassVar[int] = 0  # tokens checked in float64, however large the network
+    scores_in_lanes: ClassVar[bool] = False  # whether threads may share one predictor
 
     def fields(self) -> list[object]:
         """What the model's digest covers, besides its kind and its matrices."""

@@ -4,8 +4,9 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import torch
@@ -13,10 +14,11 @@ import torch
 from riskcert.bounds.common import Floats
 from riskcert.certificate import ModelSummary, Smoothing
 from riskcert.certificate.language import MOST_VOCABULARY
+from riskcert.certify.progress import Advance
 from riskcert.codec.matrices import Matrix
 from riskcert.codec.stream import MessageError, Reader, Writer
 from riskcert.errors import InputError
-from riskcert.nn import workers
+from riskcert.nn import lanes, workers
 from riskcert.nn.devices import full_precision
 from riskcert.nn.lm.architecture import Architecture
 from riskcert.nn.lm.pretrained.adapted import Base
@@ -69,12 +71,21 @@ class LanguageModel:
         description, parameters = self.architecture.describe(), self.architecture.parameters
         return ModelSummary(description=description, parameters=parameters, smoothing=smoothing)
 
-    def score(self, documents: Documents, tolerance: float) -> tuple[Floats, Indices]:
+    def score(
+        self, documents: Documents, tolerance: float, advance: Advance = lambda tokens: None
+    ) -> tuple[Floats, Indices]:
         """Each token's bits, and its rank with logits within `tolerance` counted against it."""
         found = np.full((2, len(documents.tokens)), np.nan)
-        batches = scoring_batches(documents, self.architecture.window, self.batch_tokens)
-        for batch in workers.mine(batches):
-            found[:, batch.positions[batch.real.numpy()]] = _scored(self._single, batch, tolerance)
+        every = scoring_batches(documents, self.architecture.window, self.batch_tokens)
+        batches = list(workers.mine(every))
+        one = partial(_scored, self._single, tolerance=tolerance)
+        in_lanes = self.architecture.scores_in_lanes
+        scoring = lanes.mapped(one, batches) if in_lanes else nullcontext(map(one, batches))
+        # Precision is set for the whole process, so one lane must not put it back under another.
+        with full_precision(), scoring as results:
+            for batch, result in zip(batches, results, strict=True):
+                found[:, batch.positions[batch.real.numpy()]] = result
+                advance(len(result[0]) * workers.count())
         bits, ranks = workers.merged(found)
         return bits, ranks.astype(np.int64)
 

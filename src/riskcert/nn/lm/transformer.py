@@ -1,6 +1,7 @@
 """GPT-2's transformer, written out here so that a message means the same in every release."""
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -38,6 +39,7 @@ class Transformer(Architecture):
     spare: int
     parametrization: Parametrization
     matrix_kind: ClassVar = Levels
+    scores_in_lanes: ClassVar = True
 
     def __post_init__(self) -> None:
         weights = self.parameters + self.window * self.heads * self.head_width
@@ -96,6 +98,7 @@ class Transformer(Architecture):
     def predictor(self, dtype: torch.dtype, device: torch.device) -> Predictor:
         expand = Expansion(self.parametrization, self.layout(), dtype, device)
         built: list[tuple[Tensor, Weights]] = []
+        building = threading.Lock()
 
         def predict(
             matrices: Sequence[Tensor], batch: Batch, tolerance: float | None
@@ -103,9 +106,10 @@ class Transformer(Architecture):
             if matrices[0].requires_grad:
                 weights = expand(matrices, apart=["head"])
             else:  # a finished model builds its weights once
-                if not built or built[0][0] is not matrices[0]:
-                    built[:] = [(matrices[0], expand(matrices, apart=["head"]))]
-                weights = built[0][1]
+                with building:
+                    if not built or built[0][0] is not matrices[0]:
+                        built[:] = [(matrices[0], expand(matrices, apart=["head"]))]
+                    weights = built[0][1]
             tokens = Packed(batch, device)
             working = training_dtype(weights["0.widen"]) if tolerance is None else dtype
             with torch.autocast(device.type, torch.bfloat16, enabled=working != dtype):

@@ -1,0 +1,41 @@
+"""Several batches at once, each on its own cores.
+
+Threads that share one batch wait for each other after every operation, and scoring a large
+vocabulary makes thousands of short ones.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from riskcert.nn.devices import CPU, device_for
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_LANES = 8  # each holds a batch's activations
+
+
+@contextmanager
+def mapped(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Iterator[Result]]:
+    """`map(function, items)`, for a function that threads may call together."""
+    threads = torch.get_num_threads()
+    lanes = math.gcd(threads, _MOST_LANES)
+    if lanes == 1 or len(items) < 2 * lanes or device_for(torch.float32) != CPU:
+        yield map(function, items)
+        return
+    pool = ThreadPoolExecutor(lanes, initializer=_use_threads, initargs=(threads // lanes,))
+    try:
+        yield pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # a lane's count is also the default for later threads
+
+
+def _use_threads(count: int) -> None:
+    torch.get_num_threads()  # a thread's first call resets its count
+    torch.set_num_threads(count)
