@@ -46,7 +46,7 @@ def main() -> None:
         certificate = run(source, tokenizer, Path(scratch, "run"), OPTIONS, False, timed)
         whole = time.perf_counter() - start
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(certificate.evidence.models["model"])
+    print(certificate.evidence.language.models["model"])
     print(f"whole run {whole:.0f} s, {gigabytes:.1f} GB")
     rates = {title: amounts[title] / seconds[title] for title in seconds}
     for title, rate in rates.items():
