@@ -16,7 +16,7 @@ _HAS_ONEDNN = (
 )
 _HAS_BFLOAT16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 # Fused attention uses MKL. It loses only from Zen 5, where AVX-512 is twice as quick as AVX2.
-_FEATURES = getattr(torch.cpu, "get_capabilities", dict)()
+_FEATURES: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
 _IS_ZEN_5 = bool(_FEATURES.get("sse4a") and _FEATURES.get("avx512_vp2intersect"))
 _LEAST_WEIGHTS = 2**14  # below this, calling oneDNN costs more than it saves
 _ROW_STEP = 128
