@@ -64,6 +64,8 @@ def run(
     with folder.workspace(out, [MODEL_FILE, *files], settings, overwrite) as work:
         corpus = _stored(source, tokenizer, work, progress)
         workers.check_same((corpus.summary, options), "data or settings")
+        if base is not None:
+            base.check_unseen(corpus.summary.digest)
         check_independence(corpus, options.level)
         frequencies = token_frequencies(corpus, options.level)
         fitted = _fitted(corpus, frequencies, options, start, work / folder.CHECKPOINT, progress)

@@ -3,7 +3,6 @@
 import dataclasses
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from riskcert.nn.lm.pretrained import files
 from riskcert.nn.lm.pretrained.adapted import Base, network_in
 from riskcert.nn.lm.pretrained.network import Network
 from riskcert.nn.lm.pretrained.trained import Trained, read_trained
-from riskcert.readers.corpus import store_corpus
 from riskcert.readers.documents import Source
 from riskcert.readers.tokenizer import Tokenizer, tokenizer_for
 
@@ -62,10 +60,6 @@ def start_from(
                 f"{difference}; a model can be scored only with the tokenizer it learnt from"
             )
     fitted = _fitted(first, label, base.network)
-    if base.corpora_seen:  # only an export has any, so no other base costs a second reading
-        with TemporaryDirectory(prefix="riskcert-", ignore_cleanup_errors=True) as work:
-            corpus = store_corpus(source, fitted, fitted.documents(source), Path(work))
-        base.check_unseen(corpus.summary.digest)
     return Start(dataclasses.replace(base, end=fitted.tokenisation.end), weights, fitted)
 
 
